@@ -1,0 +1,203 @@
+package change
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/secret"
+)
+
+const (
+	verifyInterval = 50 * time.Millisecond
+	// maxSaid keeps a chatty build from filling the journal.
+	maxSaid = 500
+)
+
+// Run is what a step may use of the run that it is part of.
+type Run struct {
+	// Secrets must learn of any secret that the step's own text could contain.
+	Secrets *secret.Masker
+
+	say       func(string)
+	addresses []Address
+	applied   time.Time
+}
+
+// SinceApplied is how long the current step has been under verification.
+func (r *Run) SinceApplied() time.Duration { return time.Since(r.applied) }
+
+// Say reports progress.
+func (r *Run) Say(text string) { r.say(text) }
+
+// Reachable records where the services that a step started can be reached.
+func (r *Run) Reachable(addresses []Address) { r.addresses = append(r.addresses, addresses...) }
+
+// execution is one process's pass over one plan.
+type execution struct {
+	service *Service
+	id      ID
+	run     *Run
+	step    int
+	said    int
+}
+
+// Apply runs an approved plan to its outcome. It is the body of the applier process; if ctx ends, the plan is reverted.
+func (s *Service) Apply(ctx context.Context, id ID) error {
+	a, err := s.Get(ctx, string(id))
+	if err != nil {
+		return err
+	}
+	if a.Outcome == nil || a.Outcome.Status != Running {
+		return fault.New(fault.NotPending, "approval %s is not being applied", id.Short())
+	}
+	plan, err := s.loadPlan(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := s.adoptLocks(id, plan); err != nil {
+		return err
+	}
+
+	lasting := context.WithoutCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go s.cancelWhenAsked(ctx, id, cancel)
+
+	e := &execution{service: s, id: id}
+	e.run = &Run{Secrets: s.Secrets, say: func(text string) {
+		if e.said++; e.said <= maxSaid {
+			_ = e.record(lasting, Said, text) // progress only
+		}
+	}}
+	outcome, begun := e.forward(ctx, plan.Steps)
+	// A recovery only ever moves towards the old state, so a failed one is tried again, not taken back.
+	if outcome.Status != Completed && plan.Action != Recover {
+		e.revert(lasting, plan.Steps[:begun], &outcome)
+	}
+	return s.finish(lasting, id, plan, outcome)
+}
+
+func (e *execution) record(ctx context.Context, event Event, text string) error {
+	return e.service.record(ctx, e.id, Entry{Event: event, Step: e.step, Text: text})
+}
+
+// forward returns the outcome, and how many steps may have touched the machine.
+func (e *execution) forward(ctx context.Context, steps []Step) (outcome Outcome, begun int) {
+	for i, step := range steps {
+		e.step = i
+		err := context.Cause(ctx)
+		if err == nil {
+			err = e.record(ctx, Began, step.Describe().Title)
+		}
+		if err != nil {
+			return Outcome{Status: Failed, Error: err.Error(), Checks: outcome.Checks}, i
+		}
+		checks, status, err := e.perform(ctx, step)
+		outcome.Checks = append(outcome.Checks, checks...)
+		if err != nil {
+			report := fault.Describe(err)
+			outcome.Status, outcome.Error, outcome.Hint = status, report.Message, report.Hint
+			if witness, ok := step.(Witness); ok && ctx.Err() == nil {
+				outcome.Evidence = witness.Evidence(ctx, e.run)
+			}
+			return outcome, i + 1
+		}
+	}
+	outcome.Status, outcome.Addresses = Completed, e.run.addresses
+	return outcome, len(steps)
+}
+
+func (e *execution) perform(ctx context.Context, step Step) ([]string, Result, error) {
+	err := step.Apply(ctx, e.run)
+	if err == nil {
+		err = e.record(ctx, Applied, "")
+	}
+	if err != nil {
+		return nil, Failed, err
+	}
+	checks, err := e.verify(ctx, step)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, Failed, context.Cause(ctx)
+	case err != nil:
+		return nil, VerificationFailed, err
+	}
+	for _, check := range checks {
+		_ = e.record(ctx, Checked, check) // progress only: the outcome keeps them
+	}
+	return checks, Completed, nil
+}
+
+func (e *execution) verify(ctx context.Context, step Step) ([]string, error) {
+	patience := step.Describe().Patience
+	e.run.applied = time.Now()
+	waitingFor := ""
+	for {
+		checks, err := step.Verify(ctx, e.run)
+		if _, waiting := errors.AsType[notYet](err); !waiting {
+			return checks, err
+		}
+		if e.run.SinceApplied() >= patience {
+			return nil, fmt.Errorf("%w after %s", err, patience)
+		}
+		if e.run.SinceApplied() > 2*time.Second && err.Error() != waitingFor {
+			waitingFor = err.Error()
+			e.run.Say("waiting, since " + waitingFor)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(verifyInterval):
+		}
+	}
+}
+
+// revert goes on past a failure: each inverse that works leaves less for a person to mend.
+func (e *execution) revert(ctx context.Context, steps []Step, outcome *Outcome) {
+	back := inverses(steps)
+	if len(back) == 0 && len(steps) > 0 {
+		return // nothing can be taken back, so nothing is claimed
+	}
+	var failures error
+	for _, step := range back {
+		_ = e.record(ctx, Reverting, step.Describe().Title) // a full disk must not stop a revert
+		if _, _, err := e.perform(ctx, step); err != nil {
+			failures = errors.Join(failures, err)
+		}
+	}
+	if outcome.Reverted = new(failures == nil); failures != nil {
+		outcome.RevertError = failures.Error()
+	}
+}
+
+// finish records the outcome, and frees what the plan had reserved. A recovery also closes the journal that it was for.
+func (s *Service) finish(ctx context.Context, id ID, plan Plan, outcome Outcome) error {
+	err := s.DB.Write(ctx, func(tx *sql.Tx) error {
+		if plan.Action == Recover && outcome.Status == Completed {
+			if err := s.closeCrashed(ctx, tx, id, plan); err != nil {
+				return err
+			}
+		}
+		return s.closeRun(ctx, tx, id, outcome)
+	})
+	if err == nil {
+		_ = os.Remove(s.lockPath(runLock(id))) // nobody takes it again
+	}
+	return err
+}
+
+func (s *Service) closeRun(ctx context.Context, tx *sql.Tx, id ID, outcome Outcome) error {
+	outcome = secret.Clean(s.Secrets, outcome)
+	now := s.nowMillis()
+	if _, err := tx.ExecContext(ctx, `UPDATE runs SET outcome = ?, ended_at = ? WHERE approval_id = ? AND outcome IS NULL`,
+		db.AsJSON(&outcome), now, id); err != nil {
+		return err
+	}
+	return holdReservations(ctx, tx, id, now)
+}

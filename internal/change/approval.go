@@ -1,0 +1,92 @@
+package change
+
+import "time"
+
+// ID identifies an approval, and the change that it became.
+type ID string
+
+// Short is enough of an id for a person to type.
+func (id ID) Short() string { return string(id[:min(len(id), 8)]) }
+
+// Lifetime is how long an approval waits for a person.
+const Lifetime = 30 * time.Minute
+
+// Status is where an approval stands. Every status but Pending is final.
+type Status string
+
+// The statuses.
+const (
+	Pending   Status = "pending"
+	Approved  Status = "approved"
+	Rejected  Status = "rejected"
+	Withdrawn Status = "withdrawn"
+	Expired   Status = "expired"
+	// Stale means that the machine changed under the plan before anyone approved it.
+	Stale Status = "stale"
+)
+
+// Approval is a stored plan with its decision and, once approved, its outcome.
+type Approval struct {
+	ID        ID     `json:"id" mask:"name"`
+	RequestID string `json:"request_id" mask:"name"`
+	Status    Status `json:"status" mask:"name"`
+	Review
+	ProposedBy Principal  `json:"proposed_by" mask:"name"`
+	CreatedAt  time.Time  `json:"created_at"`
+	ExpiresAt  time.Time  `json:"expires_at"`
+	DecidedBy  *Principal `json:"decided_by,omitempty" mask:"name"`
+	DecidedAt  time.Time  `json:"decided_at,omitzero"`
+	// Reason says why it was rejected or went stale.
+	Reason   string   `json:"reason,omitempty"`
+	Outcome  *Outcome `json:"outcome,omitempty"`
+	Undoes   ID       `json:"undoes,omitempty" mask:"name"`
+	UndoneBy ID       `json:"undone_by,omitempty" mask:"name"`
+}
+
+// Settled reports whether nothing more will happen to the approval by itself.
+func (a Approval) Settled() bool {
+	return a.Status != Pending && (a.Outcome == nil || a.Outcome.Status != Running)
+}
+
+// Result is how a change stands or ended.
+type Result string
+
+// The results.
+const (
+	Running Result = "running"
+	// Interrupted is a change whose process died. It stays so until it is recovered.
+	Interrupted        Result = "interrupted"
+	Completed          Result = "completed"
+	VerificationFailed Result = "verification_failed"
+	Failed             Result = "failed"
+)
+
+// Outcome is what came of an approved plan.
+type Outcome struct {
+	Status Result `json:"status" mask:"name"`
+	Error  string `json:"error,omitempty"`
+	Hint   string `json:"hint,omitempty"`
+	// Checks are what was seen to be true.
+	Checks    []string   `json:"checks"`
+	Addresses []Address  `json:"addresses" mask:"name"`
+	Evidence  []Evidence `json:"evidence"`
+	// Reverted says, after a failure, whether the inverses worked. It is absent if there were none.
+	Reverted    *bool  `json:"reverted,omitempty"`
+	RevertError string `json:"revert_error,omitempty"`
+}
+
+// Address is where a service can be reached from this machine.
+type Address struct {
+	Service       string `json:"service"`
+	Address       string `json:"address"`
+	Protocol      string `json:"protocol"`
+	ContainerPort uint16 `json:"container_port"`
+	// URL is set where the container's port is one on which HTTP is usual.
+	URL string `json:"url,omitempty"`
+}
+
+// Evidence is the last words of something that failed.
+type Evidence struct {
+	Name  string   `json:"name" mask:"name"`
+	Lines []string `json:"lines"`
+}

@@ -1,0 +1,81 @@
+package change
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+)
+
+// maxGrant is the longest that a grant may last.
+const maxGrant = 30 * 24 * time.Hour
+
+// Allowance is a grant: a person's word that agents may run one action in one project for a while.
+type Allowance struct {
+	ID        ID        `json:"id" mask:"name"`
+	Action    Action    `json:"action" mask:"name"`
+	Project   Project   `json:"project" mask:"name"`
+	GrantedBy Principal `json:"granted_by" mask:"name"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	// Uses counts the changes that it approved. Each names the grant in the history.
+	Uses int `json:"uses"`
+}
+
+// Allow makes a grant.
+func (s *Service) Allow(ctx context.Context, by Principal, action Action, project Project, lasts time.Duration) (Allowance, error) {
+	if err := by.mustBePerson("make a grant", "arbiter allow "+string(action)); err != nil {
+		return Allowance{}, err
+	}
+	if lasts <= 0 || lasts > maxGrant {
+		return Allowance{}, fault.New(fault.Invalid, "a grant lasts for more than no time and at most %.0fh, not %s", maxGrant.Hours(), lasts)
+	}
+	now := s.Now().UTC().Truncate(time.Millisecond)
+	grant := Allowance{ID: ID(uuid.NewString()), Action: action, Project: project, GrantedBy: by, CreatedAt: now, ExpiresAt: now.Add(lasts)}
+	return grant, s.DB.Exec(ctx, `INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?, ?, NULL)`,
+		grant.ID, action, project.ID, project.Name, db.AsJSON(&by), now.UnixMilli(), grant.ExpiresAt.UnixMilli())
+}
+
+// Grants lists the grants in force, newest first.
+func (s *Service) Grants(ctx context.Context) ([]Allowance, error) {
+	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (g Allowance, err error) {
+		return g, rows.Scan(&g.ID, &g.Action, &g.Project.ID, &g.Project.Name, db.AsJSON(&g.GrantedBy),
+			db.Millis{T: &g.CreatedAt}, db.Millis{T: &g.ExpiresAt}, &g.Uses)
+	}, `
+		SELECT id, action, project_id, project_name, granted_by, created_at, expires_at,
+		       (SELECT count(*) FROM approvals a
+		        WHERE a.project_id = g.project_id AND a.status = 'approved' AND a.decided_by ->> 'name' = g.id)
+		FROM grants g WHERE revoked_at IS NULL AND expires_at > ? ORDER BY created_at DESC`, s.nowMillis())
+}
+
+// Revoke ends the grant whose id begins with prefix. Anyone may: it only takes power away.
+func (s *Service) Revoke(ctx context.Context, prefix string) (Allowance, error) {
+	grants, err := s.Grants(ctx)
+	if err != nil {
+		return Allowance{}, err
+	}
+	grants = slices.DeleteFunc(grants, func(g Allowance) bool { return prefix == "" || !strings.HasPrefix(string(g.ID), prefix) })
+	switch len(grants) {
+	case 0:
+		return Allowance{}, fault.New(fault.NotFound, "no grant in force has the id %q", prefix).Try("See `arbiter grants`.")
+	case 1:
+		return grants[0], s.DB.Exec(ctx, `UPDATE grants SET revoked_at = ? WHERE id = ?`, s.nowMillis(), grants[0].ID)
+	default:
+		return Allowance{}, fault.New(fault.Ambiguous, "%d grants begin with %q", len(grants), prefix).Try("Give more of the id.")
+	}
+}
+
+func (s *Service) grantFor(ctx context.Context, a Approval) (Allowance, bool, error) {
+	grants, err := s.Grants(ctx)
+	i := slices.IndexFunc(grants, func(g Allowance) bool { return g.Action == a.Action && g.Project.ID == a.Project.ID })
+	if err != nil || i < 0 || a.Risk == Destructive {
+		return Allowance{}, false, err
+	}
+	return grants[i], true, nil
+}

@@ -1,0 +1,97 @@
+package change
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+)
+
+// Event is the kind of a journal entry.
+type Event string
+
+// The events.
+const (
+	// Began is written before a step touches anything.
+	Began Event = "began"
+	// Applied is written between a step and its verification.
+	Applied Event = "applied"
+	Checked Event = "checked"
+	// Said is progress: a line from Compose, or what a check waits for.
+	Said Event = "said"
+	// Reverting is written before each inverse.
+	Reverting Event = "reverting"
+	Cancelled Event = "cancelled"
+)
+
+// Entry is one line of a run's journal.
+type Entry struct {
+	Event Event
+	Step  int
+	Text  string
+
+	seq int64
+}
+
+const pollInterval = 20 * time.Millisecond
+
+func (s *Service) record(ctx context.Context, id ID, entry Entry) error {
+	entry.Text = s.Secrets.Text(entry.Text)
+	// Even a cancelled run must be able to write down what it does next.
+	err := s.DB.Exec(context.WithoutCancel(ctx), `INSERT INTO journal (approval_id, at, event, step, text) VALUES (?, ?, ?, ?, ?)`,
+		id, s.nowMillis(), entry.Event, entry.Step, entry.Text)
+	if err == nil {
+		s.Log.DebugContext(ctx, entry.Text, "approval", id, "event", entry.Event, "step", entry.Step)
+	}
+	return err
+}
+
+func (s *Service) entries(ctx context.Context, id ID, after int64) ([]Entry, error) {
+	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (e Entry, err error) {
+		return e, rows.Scan(&e.seq, &e.Event, &e.Step, &e.Text)
+	}, `SELECT seq, event, step, text FROM journal WHERE approval_id = ? AND seq > ? ORDER BY seq`, id, after)
+}
+
+// Watch follows an approval until it is settled, passing on each journal entry.
+// When ctx ends only the watching stops, and the approval is returned as it stands.
+func (s *Service) Watch(ctx context.Context, id ID, see func(Entry)) (Approval, error) {
+	lasting := context.WithoutCancel(ctx)
+	for seen := int64(0); ; {
+		a, err := s.Get(lasting, string(id))
+		if err != nil {
+			return a, err
+		}
+		entries, err := s.entries(lasting, a.ID, seen)
+		for _, entry := range entries {
+			seen = entry.seq
+			see(entry)
+		}
+		if err != nil || a.Settled() || ctx.Err() != nil {
+			return a, err
+		}
+		pause := pollInterval
+		if a.Status == Pending {
+			pause *= 10 // people are slower than containers
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Cancel asks a running change to stop and revert.
+func (s *Service) Cancel(ctx context.Context, by Principal, id ID) error {
+	return s.record(ctx, id, Entry{Event: Cancelled, Text: "cancelled by " + by.String()})
+}
+
+// cancelWhenAsked watches the run's own journal for a Cancel.
+func (s *Service) cancelWhenAsked(ctx context.Context, id ID, cancel context.CancelCauseFunc) {
+	_, _ = s.Watch(ctx, id, func(entry Entry) {
+		if entry.Event == Cancelled {
+			cancel(fault.New(fault.Failed, "%s", entry.Text))
+		}
+	})
+}

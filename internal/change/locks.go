@@ -1,0 +1,105 @@
+package change
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"arbiter/internal/fault"
+)
+
+// Locks are flock locks: they pass to a child with the descriptor, and the kernel frees them when the last holder dies.
+
+// lockGrace covers a holder that has recorded its outcome and is about to exit.
+const lockGrace = 250 * time.Millisecond
+
+// firstInheritedLock is the descriptor at which exec puts the first extra file.
+const firstInheritedLock = 3
+
+func runLock(id ID) string { return "approval " + string(id) }
+
+func (s *Service) lockPath(name string) string {
+	return filepath.Join(s.LockDir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(name))))
+}
+
+// lockNames puts the run's own lock first and the plan's in sorted order.
+func lockNames(id ID, plan Plan) []string {
+	return append([]string{runLock(id)}, slices.Compact(slices.Sorted(slices.Values(plan.Locks)))...)
+}
+
+func (s *Service) lockAll(a Approval, plan Plan) ([]*os.File, error) {
+	if err := os.MkdirAll(s.LockDir, 0o700); err != nil {
+		return nil, err
+	}
+	var held []*os.File
+	for _, name := range lockNames(a.ID, plan) {
+		file, err := s.lock(name, fmt.Sprintf("change %s (%s)", a.ID.Short(), a.Summary))
+		if err != nil {
+			closeAll(held)
+			return nil, err
+		}
+		held = append(held, file)
+	}
+	return held, nil
+}
+
+func (s *Service) lock(name, holder string) (*os.File, error) {
+	file, err := os.OpenFile(s.lockPath(name), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(lockGrace); ; time.Sleep(10 * time.Millisecond) {
+		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			break
+		}
+		if time.Now().After(deadline) {
+			rival, _ := io.ReadAll(file)
+			err = fault.New(fault.Busy, "%s is being applied", rival).Try("Wait for it to end, then try again.")
+			break
+		}
+	}
+	if err == nil {
+		_, err = file.WriteAt([]byte(holder), 0)
+		err = errors.Join(err, file.Truncate(int64(len(holder))))
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (s *Service) isLocked(name string) bool {
+	file, err := os.Open(s.lockPath(name))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
+// adoptLocks checks that this process inherited the run's locks, and keeps them from the programs that it starts.
+func (s *Service) adoptLocks(id ID, plan Plan) error {
+	for i, name := range lockNames(id, plan) {
+		var inherited, expected unix.Stat_t
+		err := errors.Join(unix.Fstat(firstInheritedLock+i, &inherited), unix.Stat(s.lockPath(name), &expected))
+		if err != nil || inherited.Ino != expected.Ino || inherited.Dev != expected.Dev {
+			return fault.New(fault.Forbidden, "only an approval starts this process").Try("Run `arbiter approve %s`.", id.Short())
+		}
+		unix.CloseOnExec(firstInheritedLock + i)
+	}
+	return nil
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}

@@ -1,0 +1,112 @@
+package change
+
+import (
+	"context"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/disk"
+)
+
+// Action names a kind of change. It is the word of the command that makes it, and the word that a grant names.
+type Action string
+
+// The actions of the pipeline itself.
+const (
+	Undo    Action = "undo"
+	Recover Action = "recover"
+)
+
+// Project identifies what a change is about. It is zero for a change outside any project.
+type Project struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// Plan is everything that an action will do. Making one changes nothing. One with no steps has nothing to do.
+type Plan struct {
+	Action    Action            `json:"action"`
+	Arguments map[string]string `json:"arguments"`
+	Project   Project           `json:"project"`
+	Summary   string            `json:"summary"`
+	// Forecast says what will differ afterwards, and Notes what else the person should know.
+	Forecast []string `json:"forecast"`
+	Notes    []string `json:"notes"`
+	Steps    []Step   `json:"-"`
+	// Pins are the files that the plan was made from. If one changes, the approval is stale.
+	Pins []disk.Pin `json:"pins"`
+	// Locks are held while the plan is applied.
+	Locks []string `json:"locks"`
+	// Reserves are kept from other projects' plans until this one has run or lapsed.
+	Reserves []string `json:"reserves"`
+	// Undoes is the change that an undo or a recovery takes back.
+	Undoes ID `json:"undoes,omitempty"`
+}
+
+// Empty reports whether there is nothing to approve. A recovery always has a journal to close.
+func (p Plan) Empty() bool { return len(p.Steps) == 0 && p.Action != Recover }
+
+// Review is a plan as it is shown. It never holds a file's real bytes.
+type Review struct {
+	Action    Action            `json:"action" mask:"name"`
+	Arguments map[string]string `json:"arguments" mask:"name"`
+	Project   Project           `json:"project" mask:"name"`
+	Summary   string            `json:"summary"`
+	Risk      Risk              `json:"risk" mask:"name"`
+	Forecast  []string          `json:"forecast"`
+	Steps     []string          `json:"steps"`
+	Diff      string            `json:"diff"`
+	Notes     []string          `json:"notes"`
+	// CannotUndo lists what no undo brings back.
+	CannotUndo []string `json:"cannot_undo"`
+	Undoable   bool     `json:"undoable"`
+}
+
+// Review describes the plan. Its risk is that of its riskiest step.
+func (p Plan) Review() Review {
+	review := Review{
+		Action: p.Action, Arguments: p.Arguments, Project: p.Project, Summary: p.Summary, Risk: ReadOnly,
+		Forecast: p.Forecast, Notes: p.Notes, Undoable: p.Action != Recover && len(inverses(p.Steps)) > 0,
+	}
+	if p.Action == Undo || p.Action == Recover {
+		review.Risk = MediumRisk
+	}
+	for _, step := range p.Steps {
+		described := step.Describe()
+		review.Steps = append(review.Steps, described.Title)
+		review.Diff += described.Diff
+		review.CannotUndo = append(review.CannotUndo, described.Losses...)
+		if described.Risk.Above(review.Risk) {
+			review.Risk = described.Risk
+		}
+	}
+	return review
+}
+
+// ready checks that the machine is still as the plan found it.
+func (p Plan) ready(ctx context.Context) error {
+	for _, pin := range p.Pins {
+		now, err := disk.PinFile(pin.Path)
+		switch {
+		case err != nil:
+			return err
+		case now == pin:
+			continue
+		case pin.SHA256 == "":
+			return fault.New(fault.Stale, "%s was created after the plan was made", pin.Path)
+		default:
+			return fault.New(fault.Stale, "%s changed after the plan was made", pin.Path)
+		}
+	}
+	for _, step := range p.Steps {
+		if err := step.Ready(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storedPlan is a plan's form in the database.
+type storedPlan struct {
+	Plan
+	Steps []storedStep `json:"steps"`
+}

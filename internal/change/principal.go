@@ -1,0 +1,33 @@
+package change
+
+import "arbiter/internal/fault"
+
+// Role is what a principal is.
+type Role string
+
+// The roles. Only a person decides.
+const (
+	Person Role = "person"
+	Agent  Role = "agent"
+	// Grant and Policy decide on a person's standing word. They never make a request.
+	Grant  Role = "grant"
+	Policy Role = "policy"
+)
+
+// Principal is who makes a request. The adapter sets it; no argument ever does.
+type Principal struct {
+	Role Role `json:"role"`
+	// Name is a login, an agent's marker or client name, a grant's id, or a setting.
+	Name string `json:"name"`
+}
+
+func (p Principal) String() string { return string(p.Role) + " " + p.Name }
+
+// mustBePerson is the one check behind approving, rejecting and granting.
+func (p Principal) mustBePerson(verb, command string) error {
+	if p.Role == Person {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "only a person can %s, and this request comes from an agent (%s)", verb, p.Name).
+		Try("Ask the person to run `%s` in their own terminal.", command)
+}

@@ -1,0 +1,82 @@
+package change
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/secret"
+)
+
+// maxAttempts bounds planning again. Each lost race means that another proposer won, so this is how many may start at once.
+const maxAttempts = 32
+
+// A Planner looks at the machine and says what to do. It may be called again if its plan loses a race.
+type Planner func(ctx context.Context) (Plan, error)
+
+// Propose stores a plan for a person to decide, and reserves what it needs.
+// If the same plan is already waiting, that approval is returned. For an empty plan the approval has no id.
+func (s *Service) Propose(ctx context.Context, by Principal, planner Planner) (Approval, error) {
+	for attempt := 1; ; attempt++ {
+		began := s.Now()
+		plan, err := planner(ctx)
+		if err != nil {
+			return Approval{}, err
+		}
+		if err := s.refuseAfterCrash(ctx, plan); err != nil || plan.Empty() {
+			return Approval{Review: plan.Review()}, err
+		}
+		if err := plan.ready(ctx); err != nil {
+			return Approval{}, err
+		}
+		id, err := s.insert(ctx, by, plan, began)
+		if fault.Is(err, fault.Busy) && attempt < maxAttempts {
+			continue
+		} else if err != nil {
+			return Approval{}, err
+		}
+		return s.Get(ctx, string(id))
+	}
+}
+
+func (s *Service) insert(ctx context.Context, by Principal, plan Plan, began time.Time) (id ID, err error) {
+	stored := storedPlan{Plan: plan}
+	if stored.Steps, err = encodeSteps(plan.Steps); err != nil {
+		return "", err
+	}
+	encoded, err := json.Marshal(stored)
+	if err != nil {
+		return "", err
+	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(encoded))
+	review := secret.Clean(s.Secrets, plan.Review())
+
+	err = s.DB.Write(ctx, func(tx *sql.Tx) error {
+		now := s.Now()
+		err := tx.QueryRowContext(ctx, `SELECT id FROM approvals WHERE status = 'pending' AND expires_at > ? AND digest = ?`,
+			now.UnixMilli(), digest).Scan(&id)
+		if !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		id = ID(uuid.NewString())
+		expires := now.Add(Lifetime)
+		_, err = tx.ExecContext(ctx, `
+			INSERT INTO approvals (id, request_id, digest, project_id, undoes, review, plan, proposed_by, created_at, expires_at, status)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending')`,
+			id, uuid.NewString(), digest, plan.Project.ID, plan.Undoes, db.AsJSON(&review), string(encoded), db.AsJSON(&by),
+			now.UnixMilli(), expires.UnixMilli())
+		if err != nil {
+			return err
+		}
+		return reserve(ctx, tx, id, plan, began, expires)
+	})
+	return id, err
+}

@@ -1,0 +1,74 @@
+package change
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+)
+
+// Crashed lists the changes whose process died, oldest first. A recovery that died is not among them:
+// the change that it was for still is, and the next recovery closes both.
+func (s *Service) Crashed(ctx context.Context) ([]Approval, error) {
+	open, err := s.query(ctx, `WHERE a.id IN (SELECT approval_id FROM runs WHERE outcome IS NULL) ORDER BY a.decided_at`)
+	return slices.DeleteFunc(open, func(a Approval) bool { return a.Outcome.Status != Interrupted || a.Action == Recover }), err
+}
+
+func needsRecovery(a Approval) error {
+	return fault.New(fault.NeedsRecovery, "change %s (%s) was interrupted and may be half done", a.ID.Short(), a.Summary).
+		Try("Run `arbiter recover`.")
+}
+
+// refuseAfterCrash keeps new changes off whatever a crashed one had locked.
+func (s *Service) refuseAfterCrash(ctx context.Context, plan Plan) error {
+	crashed, err := s.Crashed(ctx)
+	if err != nil || plan.Action == Recover {
+		return err
+	}
+	for _, a := range crashed {
+		theirs, err := s.loadPlan(ctx, a.ID)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(theirs.Locks, func(lock string) bool { return slices.Contains(plan.Locks, lock) }) {
+			return needsRecovery(a)
+		}
+	}
+	return nil
+}
+
+// PlanRecovery plans the way back from a crashed change. With keep it only closes the journal,
+// for a person who has mended things by hand.
+func (s *Service) PlanRecovery(ctx context.Context, a Approval, keep bool) (Plan, error) {
+	if a.Outcome == nil || a.Outcome.Status != Interrupted || a.Action == Recover {
+		return Plan{}, fault.New(fault.Invalid, "change %s needs no recovery", a.ID.Short())
+	}
+	plan, err := s.planInverse(ctx, Recover, "Recover from", a)
+	if err != nil {
+		return Plan{}, err
+	}
+	if keep {
+		plan.Steps, plan.Pins, plan.Arguments["keep"] = nil, nil, "true"
+		plan.Notes = []string{"Files and containers stay as they are now."}
+	} else if err := plan.ready(ctx); fault.Is(err, fault.Stale) {
+		return Plan{}, fault.New(fault.Stale, "%w", err).Try("Put that back, or run `arbiter recover --keep` to leave everything as it is.")
+	}
+	return plan, nil
+}
+
+func (s *Service) closeCrashed(ctx context.Context, tx *sql.Tx, recovery ID, plan Plan) error {
+	open, err := db.Collect(ctx, tx, func(rows *sql.Rows) (id ID, err error) { return id, rows.Scan(&id) },
+		`SELECT id FROM approvals JOIN runs ON approval_id = id WHERE outcome IS NULL AND id != ?1 AND ?2 IN (id, undoes)`, recovery, plan.Undoes)
+	if err != nil {
+		return err
+	}
+	outcome := Outcome{Status: Failed, Error: "its process died before it ended", Reverted: new(plan.Arguments["keep"] == "")}
+	for _, id := range open {
+		if err := s.closeRun(ctx, tx, id, outcome); err != nil {
+			return err
+		}
+	}
+	return nil
+}

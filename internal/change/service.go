@@ -1,0 +1,31 @@
+package change
+
+import (
+	"log/slog"
+	"time"
+
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/secret"
+)
+
+// Service is the pipeline over one state directory. Any number of processes may each have one.
+type Service struct {
+	DB *db.DB
+	// LockDir holds the lock files. It must be on a local file system.
+	LockDir string
+	// Kinds has a zero value of every step that a plan may contain.
+	Kinds []Step
+	// Secrets masks what is stored for showing, since its reader may not know the project's secrets.
+	Secrets *secret.Masker
+	// Applier is the command line, less the approval's id, of a process that calls Apply.
+	// ApplierEnv is that process's whole environment.
+	Applier    []string
+	ApplierEnv []string
+	// AutoApproveLowRisk lets agents run LOW_RISK plans without asking.
+	AutoApproveLowRisk bool
+	// Log is told of each journal entry, once it is stored.
+	Log *slog.Logger
+	Now func() time.Time
+}
+
+func (s *Service) nowMillis() int64 { return s.Now().UnixMilli() }

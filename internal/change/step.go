@@ -1,0 +1,124 @@
+// Package change is the one way by which Arbiter alters a machine: plan, approve, apply, verify, revert, undo.
+// It knows no domain. Domains hand it steps, and app tells it which kinds of step exist.
+package change
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"arbiter/internal/fault"
+)
+
+// A Step is one thing done to the machine. It is plain data, stored as JSON, and holds all that it needs:
+// it must not read the environment or the settings of the process that runs it.
+type Step interface {
+	// Kind names the step and the version of its data, as in "file.write/1". A released kind is never removed.
+	Kind() string
+	Describe() Description
+	// Ready checks the preconditions, before any step of the plan has run. A fault.Stale ends the approval for good.
+	Ready(ctx context.Context) error
+	// Apply must be safe to repeat, and must succeed if its effect is already there.
+	Apply(ctx context.Context, run *Run) error
+	// Verify looks at the real thing and returns what it found to be true. It is polled for as long as it returns NotYet.
+	Verify(ctx context.Context, run *Run) ([]string, error)
+	// Inverse takes the step back, whether it ran wholly, partly or not at all.
+	Inverse() []Step
+}
+
+// A Witness is a step that can say, after it failed, what the parts involved last said.
+type Witness interface {
+	Evidence(ctx context.Context, run *Run) []Evidence
+}
+
+// Description is what a person reads about a step before approving it.
+type Description struct {
+	Title string
+	Risk  Risk
+	Phase Phase
+	Diff  string
+	// Losses are what the inverse cannot bring back.
+	Losses []string
+	// Patience is how long Verify may return NotYet.
+	Patience time.Duration
+}
+
+// Phase orders inverses: things stop under the files that they started with, and start under the restored ones.
+type Phase int
+
+// The phases, in order.
+const (
+	Stopping Phase = iota
+	Editing
+	Starting
+)
+
+// Risk is how much an action can cost.
+type Risk string
+
+// The risks, in rising order.
+const (
+	ReadOnly    Risk = "READ_ONLY"
+	LowRisk     Risk = "LOW_RISK"
+	MediumRisk  Risk = "MEDIUM_RISK"
+	HighRisk    Risk = "HIGH_RISK"
+	Destructive Risk = "DESTRUCTIVE"
+)
+
+var risks = []Risk{ReadOnly, LowRisk, MediumRisk, HighRisk, Destructive}
+
+// Above reports whether r is the greater risk.
+func (r Risk) Above(other Risk) bool { return slices.Index(risks, r) > slices.Index(risks, other) }
+
+type notYet struct{ error }
+
+// NotYet is what Verify returns while the thing that it waits for may still come about.
+func NotYet(format string, args ...any) error { return notYet{fmt.Errorf(format, args...)} }
+
+// inverses takes back the given steps.
+func inverses(steps []Step) []Step {
+	var all []Step
+	for _, step := range slices.Backward(steps) {
+		all = append(all, step.Inverse()...)
+	}
+	slices.SortStableFunc(all, func(a, b Step) int { return cmp.Compare(a.Describe().Phase, b.Describe().Phase) })
+	return all
+}
+
+type storedStep struct {
+	Kind string          `json:"kind"`
+	Data json.RawMessage `json:"data"`
+}
+
+func encodeSteps(steps []Step) ([]storedStep, error) {
+	stored := make([]storedStep, len(steps))
+	for i, step := range steps {
+		data, err := json.Marshal(step)
+		if err != nil {
+			return nil, err
+		}
+		stored[i] = storedStep{step.Kind(), data}
+	}
+	return stored, nil
+}
+
+func decodeSteps(stored []storedStep, kinds []Step) ([]Step, error) {
+	steps := make([]Step, len(stored))
+	for i, s := range stored {
+		known := slices.IndexFunc(kinds, func(kind Step) bool { return kind.Kind() == s.Kind })
+		if known < 0 {
+			return nil, fault.New(fault.NewerSchema, "the plan has a step of kind %s, which this Arbiter does not know", s.Kind).
+				Try("Use the Arbiter that made the plan.")
+		}
+		step := reflect.New(reflect.TypeOf(kinds[known]))
+		if err := json.Unmarshal(s.Data, step.Interface()); err != nil {
+			return nil, fmt.Errorf("read a %s step: %w", s.Kind, err)
+		}
+		steps[i], _ = reflect.TypeAssert[Step](step.Elem())
+	}
+	return steps, nil
+}

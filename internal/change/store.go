@@ -1,0 +1,109 @@
+package change
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+)
+
+// Filter chooses approvals. The zero value chooses all.
+type Filter struct {
+	ProjectID string
+	// Waiting keeps those that a person can still decide.
+	Waiting bool
+	// Ran keeps those that were approved, which is the history.
+	Ran           bool
+	Limit, Offset int
+}
+
+// List returns approvals, newest first.
+func (s *Service) List(ctx context.Context, filter Filter) ([]Approval, error) {
+	if filter.Limit == 0 {
+		filter.Limit = -1
+	}
+	return s.query(ctx, `
+		WHERE (?1 = '' OR a.project_id = ?1)
+		  AND (NOT ?2 OR a.status = 'pending' AND a.expires_at > ?3)
+		  AND (NOT ?4 OR a.status = 'approved')
+		ORDER BY coalesce(a.decided_at, a.created_at) DESC, a.rowid DESC LIMIT ?5 OFFSET ?6`,
+		filter.ProjectID, filter.Waiting, s.nowMillis(), filter.Ran, filter.Limit, filter.Offset)
+}
+
+// Get finds an approval by its id, or by the start of it.
+func (s *Service) Get(ctx context.Context, prefix string) (Approval, error) {
+	// "~" sorts after every character of an id, so this is a prefix search that uses the index.
+	found, err := s.query(ctx, `WHERE ?1 != '' AND a.id >= ?1 AND a.id < ?1 || '~' LIMIT 5`, strings.ToLower(prefix))
+	switch {
+	case err != nil:
+		return Approval{}, err
+	case len(found) == 0:
+		return Approval{}, fault.New(fault.NotFound, "no approval has the id %q", prefix).Try("See `arbiter approvals --all`.")
+	case len(found) > 1:
+		var ids []string
+		for _, a := range found {
+			ids = append(ids, a.ID.Short())
+		}
+		return Approval{}, fault.New(fault.Ambiguous, "%q could be %s", prefix, strings.Join(ids, ", ")).Try("Give more of the id.")
+	}
+	return found[0], nil
+}
+
+func (s *Service) query(ctx context.Context, clauses string, args ...any) ([]Approval, error) {
+	found, err := db.Collect(ctx, s.DB.Reader(), s.scan, `
+		SELECT a.id, a.request_id, a.status, a.review, a.proposed_by, a.created_at, a.expires_at,
+		       a.decided_by, a.decided_at, a.reason, a.undoes, r.outcome,
+		       coalesce((SELECT u.id FROM approvals u JOIN runs ur ON ur.approval_id = u.id
+		                 WHERE u.undoes = a.id AND ur.outcome ->> 'status' = 'completed'), '')
+		FROM approvals a LEFT JOIN runs r ON r.approval_id = a.id `+clauses, args...)
+	if err != nil {
+		return nil, err
+	}
+	for i, a := range found {
+		if a.Status == Approved && a.Outcome == nil {
+			if found[i].Outcome, err = s.openOutcome(ctx, a.ID); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+func (s *Service) scan(rows *sql.Rows) (Approval, error) {
+	var a Approval
+	err := rows.Scan(&a.ID, &a.RequestID, &a.Status, db.AsJSON(&a.Review), db.AsJSON(&a.ProposedBy),
+		db.Millis{T: &a.CreatedAt}, db.Millis{T: &a.ExpiresAt}, db.AsJSON(&a.DecidedBy), db.Millis{T: &a.DecidedAt},
+		&a.Reason, &a.Undoes, db.AsJSON(&a.Outcome), &a.UndoneBy)
+	if a.Status == Pending && !s.Now().Before(a.ExpiresAt) {
+		a.Status = Expired
+	}
+	s.Secrets.Keep(a.Project.Name)
+	return a, err
+}
+
+// openOutcome tells a run in progress from a crashed one by its lock.
+func (s *Service) openOutcome(ctx context.Context, id ID) (*Outcome, error) {
+	if s.isLocked(runLock(id)) {
+		return &Outcome{Status: Running}, nil
+	}
+	// The run may have ended, and let go of its lock, since its row was read.
+	outcome := &Outcome{Status: Interrupted, Error: "its process died before it ended", Hint: "Run `arbiter recover`."}
+	var stored *Outcome
+	err := s.DB.Reader().QueryRowContext(ctx, `SELECT outcome FROM runs WHERE approval_id = ?`, id).Scan(db.AsJSON(&stored))
+	if stored != nil {
+		outcome = stored
+	}
+	return outcome, err
+}
+
+func (s *Service) loadPlan(ctx context.Context, id ID) (Plan, error) {
+	var stored storedPlan
+	err := s.DB.Reader().QueryRowContext(ctx, `SELECT plan FROM approvals WHERE id = ?`, id).Scan(db.AsJSON(&stored))
+	if err != nil {
+		return Plan{}, err
+	}
+	stored.Plan.Steps, err = decodeSteps(stored.Steps, s.Kinds)
+	return stored.Plan, err
+}

@@ -1,0 +1,74 @@
+package change
+
+import (
+	"context"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/disk"
+)
+
+// LastUndoable finds the newest completed change of a project, or with no project of the machine, that still stands.
+// Undos are passed over, so that asking again walks further back.
+func (s *Service) LastUndoable(ctx context.Context, projectID string) (Approval, error) {
+	history, err := s.List(ctx, Filter{ProjectID: projectID, Ran: true})
+	for _, a := range history {
+		if a.Outcome.Status == Completed && a.Undoable && a.UndoneBy == "" && a.Action != Undo {
+			return a, nil
+		}
+	}
+	if err != nil {
+		return Approval{}, err
+	}
+	return Approval{}, fault.New(fault.NotFound, "there is no change left to undo").Try("See `arbiter history`.")
+}
+
+// PlanUndo plans the inverses of a completed change.
+func (s *Service) PlanUndo(ctx context.Context, a Approval) (Plan, error) {
+	id := a.ID.Short()
+	switch {
+	case a.Outcome == nil:
+		return Plan{}, fault.New(fault.Invalid, "approval %s is %s and never ran, so there is nothing to undo", id, a.Status)
+	case a.Outcome.Status == Running:
+		return Plan{}, fault.New(fault.Busy, "change %s is still running", id).Try("Wait for it to end.")
+	case a.Outcome.Status == Interrupted:
+		return Plan{}, needsRecovery(a)
+	case a.UndoneBy != "":
+		return Plan{}, fault.New(fault.Invalid, "change %s was taken back already, by %s", id, a.UndoneBy.Short())
+	case a.Outcome.Reverted != nil && *a.Outcome.Reverted:
+		return Plan{}, fault.New(fault.Invalid, "change %s failed and was reverted, so there is nothing to undo", id)
+	case !a.Undoable:
+		return Plan{}, fault.New(fault.Invalid, "change %s (%s) cannot be undone", id, a.Summary)
+	}
+	return s.planInverse(ctx, Undo, "Undo", a)
+}
+
+// planInverse takes back every step that the journal says was begun.
+func (s *Service) planInverse(ctx context.Context, action Action, verb string, a Approval) (Plan, error) {
+	original, err := s.loadPlan(ctx, a.ID)
+	if err != nil {
+		return Plan{}, err
+	}
+	journal, err := s.entries(ctx, a.ID, 0)
+	if err != nil {
+		return Plan{}, err
+	}
+	begun := 0
+	for _, entry := range journal {
+		if entry.Event == Began {
+			begun = entry.Step + 1
+		}
+	}
+	plan := Plan{
+		Action: action, Arguments: map[string]string{"change": string(a.ID)}, Project: a.Project,
+		Summary: verb + " " + a.ID.Short() + " (" + a.Summary + ")",
+		Steps:   inverses(original.Steps[:begun]), Locks: original.Locks, Undoes: a.ID,
+	}
+	for _, pin := range original.Pins {
+		now, err := disk.PinFile(pin.Path)
+		if err != nil {
+			return Plan{}, err
+		}
+		plan.Pins = append(plan.Pins, now)
+	}
+	return plan, nil
+}

@@ -1,0 +1,122 @@
+// Package containers shows the engine's containers and their logs, and has the step that stops or starts one.
+// It knows containers one by one; what makes a project of them is for the projects package.
+package containers
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/secret"
+)
+
+// Service reads one engine.
+type Service struct {
+	Engine  *docker.Engine
+	Secrets *secret.Masker
+}
+
+// Container is a container as callers see it.
+type Container struct {
+	ID                string            `json:"id" mask:"name"`
+	Name              string            `json:"name" mask:"name"`
+	Image             string            `json:"image" mask:"name"`
+	State             docker.State      `json:"state" mask:"name"`
+	Status            string            `json:"status" mask:"name"`
+	Health            docker.Health     `json:"health,omitempty" mask:"name"`
+	RestartCount      int               `json:"restart_count"`
+	Created           time.Time         `json:"created"`
+	StartedAt         time.Time         `json:"started_at,omitzero"`
+	Command           string            `json:"command"`
+	Ports             []Forward         `json:"ports" mask:"name"`
+	ComposeProject    string            `json:"compose_project" mask:"name"`
+	ComposeService    string            `json:"compose_service" mask:"name"`
+	ComposeWorkingDir string            `json:"compose_working_dir" mask:"name"`
+	Labels            map[string]string `json:"labels" jsonschema:"the labels that are not Compose's own"`
+}
+
+// Forward is a published port.
+type Forward struct {
+	HostIP        string `json:"host_ip"`
+	HostPort      uint16 `json:"host_port"`
+	ContainerPort uint16 `json:"container_port"`
+	Protocol      string `json:"protocol"`
+}
+
+// List describes every container, stopped ones included.
+func (s *Service) List(ctx context.Context) ([]Container, error) {
+	listed, err := s.Engine.Containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Container, len(listed))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, c := range listed {
+		group.Go(func() error {
+			details, err := s.Inspect(ctx, c)
+			all[i] = describe(c, details)
+			if fault.Is(err, fault.NotFound) {
+				return nil // removed since it was listed
+			}
+			return err
+		})
+	}
+	return all, group.Wait()
+}
+
+// Inspect reads a container's details, and learns the secrets that its command, labels or logs might repeat.
+func (s *Service) Inspect(ctx context.Context, c docker.Container) (docker.Details, error) {
+	details, err := s.Engine.Inspect(ctx, c.ID)
+	s.Secrets.Keep(c.Name, c.Project(), c.Service())
+	s.Secrets.LearnVariables(details.Env)
+	if dir := c.WorkingDir(); dir != "" {
+		s.Secrets.LearnVariables(compose.Variables(dir))
+	}
+	return details, err
+}
+
+func describe(c docker.Container, details docker.Details) Container {
+	described := Container{
+		ID: c.ID, Name: c.Name, Image: c.Image, State: c.State, Status: c.Status, Health: details.Health,
+		RestartCount: details.Restarts, Created: c.Created, StartedAt: details.StartedAt, Command: c.Command,
+		ComposeProject: c.Project(), ComposeService: c.Service(), ComposeWorkingDir: c.WorkingDir(), Labels: map[string]string{},
+	}
+	for _, p := range c.Ports {
+		described.Ports = append(described.Ports, Forward{p.HostIP.String(), p.HostPort, p.ContainerPort, p.Protocol})
+	}
+	for key, value := range c.Labels {
+		if !strings.HasPrefix(key, "com.docker.compose.") {
+			described.Labels[key] = value
+		}
+	}
+	return described
+}
+
+// Find looks a container up by its exact name, or by the start of its id.
+func Find(all []docker.Container, reference string) (docker.Container, error) {
+	const shortestID = 4
+	var names []string
+	var found docker.Container
+	for _, c := range all {
+		if c.Name == reference {
+			return c, nil
+		}
+		if len(reference) >= shortestID && strings.HasPrefix(c.ID, reference) {
+			found, names = c, append(names, c.Name)
+		}
+	}
+	switch len(names) {
+	case 0:
+		return found, fault.New(fault.NotFound, "no container is called %q", reference).Try("See `arbiter containers`.")
+	case 1:
+		return found, nil
+	default:
+		return found, fault.New(fault.Ambiguous, "%q could be %s", reference, strings.Join(names, ", ")).Try("Use the name.")
+	}
+}

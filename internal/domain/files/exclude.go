@@ -1,0 +1,102 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"arbiter/internal/change"
+	"arbiter/internal/system/disk"
+)
+
+// Exclude keeps a file out of git status through the repository's info/exclude, or with Lift stops doing so.
+//
+// All worktrees share that file. Each adds the pattern under a comment of its own, and removes only that pair,
+// so the pattern stays for as long as any of them needs it.
+type Exclude struct {
+	ExcludeFile string `json:"exclude_file"`
+	Pattern     string `json:"pattern"`
+	// Path is the file that is kept out.
+	Path string `json:"path"`
+	Lift bool   `json:"lift,omitempty"`
+}
+
+// Kind implements change.Step.
+func (Exclude) Kind() string { return "git.exclude/1" }
+
+// Describe implements change.Step.
+func (e Exclude) Describe() change.Description {
+	title := fmt.Sprintf("Keep %s out of git status, through .git/info/exclude", filepath.Base(e.Path))
+	if e.Lift {
+		title = fmt.Sprintf("Take %s out of .git/info/exclude", filepath.Base(e.Path))
+	}
+	return change.Description{Title: title, Risk: change.MediumRisk, Phase: change.Editing}
+}
+
+// lines start with a line end, so that they can be added to any file and removed again without a trace.
+func (e Exclude) lines() string { return fmt.Sprintf("\n# Arbiter wrote %q\n%s\n", e.Path, e.Pattern) }
+
+// ExcludedByArbiter reports whether the pattern is in the file on behalf of any worktree.
+// Git then says that the path is ignored, but will stop once that worktree's change is undone.
+func (e Exclude) ExcludedByArbiter() bool {
+	content, _ := disk.Read(e.ExcludeFile)
+	return strings.Contains(string(content), "\"\n"+e.Pattern+"\n")
+}
+
+// Ready implements change.Step.
+func (e Exclude) Ready(context.Context) error {
+	_, err := Read(e.ExcludeFile)
+	return err
+}
+
+// Apply implements change.Step.
+func (e Exclude) Apply(context.Context, *change.Run) error {
+	dir := filepath.Dir(e.ExcludeFile)
+	if err := os.Mkdir(dir, 0o755); err != nil && !os.IsExist(err) { //nolint:gosec // the mode that git gives it
+		return err
+	}
+	// Worktrees are separate projects, so their changes can run at the same time.
+	turn, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	if err := unix.Flock(int(turn.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	path := disk.RealPath(e.ExcludeFile)
+	disk.Tidy(path)
+	now, err := Read(path)
+	if err != nil {
+		return err
+	}
+	before, after, present := strings.Cut(string(now.Bytes), e.lines())
+	switch {
+	case present != e.Lift:
+		return nil
+	case !e.Lift:
+		before += e.lines()
+	case before != "" && after != "" && !strings.HasSuffix(before, "\n") && !strings.HasPrefix(after, "\n"):
+		before += "\n" // or the user's lines on either side would join
+	}
+	return disk.Replace(path, []byte(before+after), 0o644)
+}
+
+// Verify implements change.Step.
+func (e Exclude) Verify(context.Context, *change.Run) ([]string, error) {
+	now, err := Read(e.ExcludeFile)
+	if err == nil && strings.Contains(string(now.Bytes), e.lines()) == e.Lift {
+		err = fmt.Errorf("%s is not as it was written", e.ExcludeFile)
+	}
+	return nil, err
+}
+
+// Inverse implements change.Step.
+func (e Exclude) Inverse() []change.Step {
+	e.Lift = !e.Lift
+	return []change.Step{e}
+}

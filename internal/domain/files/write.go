@@ -1,0 +1,130 @@
+// Package files has the steps that change a user's files. No step overwrites bytes that its plan did not see.
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"arbiter/internal/change"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/disk"
+)
+
+// Content is a file's bytes, or its absence.
+type Content struct {
+	Exists bool   `json:"exists"`
+	Bytes  []byte `json:"bytes"`
+}
+
+// Read returns what is at a path now.
+func Read(path string) (Content, error) {
+	content, err := disk.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Content{}, nil
+	}
+	return Content{Exists: true, Bytes: content}, err
+}
+
+func (c Content) equal(other Content) bool { return c.Exists == other.Exists && bytes.Equal(c.Bytes, other.Bytes) }
+
+// Write takes a file from exactly one content to another.
+type Write struct {
+	Path string `json:"path"`
+	// Label is the path as a person knows it.
+	Label  string  `json:"label"`
+	Before Content `json:"before"`
+	After  Content `json:"after"`
+	// HoldsSecrets keeps unchanged lines out of the diff.
+	HoldsSecrets bool `json:"holds_secrets"`
+}
+
+// Kind implements change.Step.
+func (Write) Kind() string { return "file.write/1" }
+
+// Describe implements change.Step.
+func (w Write) Describe() change.Description {
+	verb, from, to := "Edit", "a/"+w.Label, "b/"+w.Label
+	if !w.Before.Exists {
+		verb, from = "Create", os.DevNull
+	} else if !w.After.Exists {
+		verb, to = "Remove", os.DevNull
+	}
+	contextLines := udiff.DefaultContextLines
+	if w.HoldsSecrets {
+		contextLines = 0
+	}
+	before, after := string(w.Before.Bytes), string(w.After.Bytes)
+	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, after), contextLines) // fails only for edits of another text
+	return change.Description{Title: verb + " " + w.Label, Risk: change.MediumRisk, Phase: change.Editing, Diff: diff}
+}
+
+// Ready implements change.Step.
+func (w Write) Ready(context.Context) error {
+	_, err := w.pending()
+	return err
+}
+
+// pending reports whether the file still has to be written.
+func (w Write) pending() (bool, error) {
+	now, err := Read(w.Path)
+	switch {
+	case err != nil || now.equal(w.After):
+		return false, err
+	case !now.equal(w.Before) || disk.RealPath(w.Path) != w.Path:
+		return false, fault.New(fault.Stale, "%s has been edited since, and Arbiter will not overwrite that", w.Path).
+			Try("Take back that edit first, or change the file by hand.")
+	}
+	if err := disk.Writable(w.Path); err != nil {
+		return false, fault.New(fault.Failed, "%w", err).Try("Make it writable, then try again.")
+	}
+	return true, nil
+}
+
+// Apply implements change.Step.
+func (w Write) Apply(context.Context, *change.Run) error {
+	disk.Tidy(w.Path)
+	if pending, err := w.pending(); !pending {
+		return err
+	}
+	if !w.After.Exists {
+		return os.Remove(w.Path)
+	}
+	mode := fs.FileMode(0o644)
+	if w.HoldsSecrets {
+		mode = 0o600
+	}
+	return disk.Replace(w.Path, w.After.Bytes, mode)
+}
+
+// Verify implements change.Step.
+func (w Write) Verify(context.Context, *change.Run) ([]string, error) {
+	now, err := Read(w.Path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !now.equal(w.After):
+		return nil, fmt.Errorf("%s is not as it was written", w.Path)
+	case !now.Exists:
+		return []string{w.Label + " is gone"}, nil
+	}
+	return []string{w.Label + " has the planned bytes"}, nil
+}
+
+// Inverse implements change.Step.
+func (w Write) Inverse() []change.Step {
+	w.Before, w.After = w.After, w.Before
+	return []change.Step{w}
+}
+
+// IsEnvFile reports whether a path is not YAML, and so, among a project's files, one of variables.
+func IsEnvFile(path string) bool {
+	return !strings.HasPrefix(filepath.Ext(path), ".y")
+}

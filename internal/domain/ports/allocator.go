@@ -1,0 +1,121 @@
+package ports
+
+import (
+	"math"
+	"net/netip"
+	"slices"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/host"
+)
+
+var bothProtocols = []string{string(host.TCP), string(host.UDP)}
+
+const (
+	firstUnprivileged = 1024
+	// lowPortShift takes 80 to 8080 and 443 to 8443.
+	lowPortShift = 8000
+)
+
+// Search says where to look for ports.
+type Search struct {
+	Range host.PortRange
+	// Strict keeps every port inside the range. It is set when the user chose the range.
+	Strict bool
+}
+
+// Allocator hands out ports that are not bound, claimed, reserved or ephemeral. The same state gives the same ports.
+type Allocator struct {
+	snapshot  *Snapshot
+	search    Search
+	ephemeral host.PortRange
+	taken     map[string]bool
+}
+
+// Allocator starts from the snapshot and from what plans have reserved.
+func (s *Snapshot) Allocator(search Search, reserved []string) *Allocator {
+	a := &Allocator{snapshot: s, search: search, ephemeral: s.observer.Machine.EphemeralPorts(), taken: map[string]bool{}}
+	for _, resource := range reserved {
+		a.taken[resource] = true
+	}
+	return a
+}
+
+// Avoid keeps a run of ports from being handed out.
+func (a *Allocator) Avoid(protocol string, first, last uint16) {
+	for port := int(first); port <= int(last); port++ {
+		a.taken[Key{protocol, uint16(port)}.String()] = true
+	}
+}
+
+// Replace finds a run of ports to stand in for the one that starts at old: the nearest above, wrapping round within the range.
+func (a *Allocator) Replace(old uint16, size int, protocols []string) (uint16, error) {
+	from := int(old) + 1
+	if old < firstUnprivileged && !a.search.Range.Contains(old) {
+		from = int(old) + lowPortShift
+	}
+	bounds := a.search.Range
+	if !a.search.Strict && !bounds.Contains(old) {
+		bounds = host.PortRange{First: firstUnprivileged, Last: math.MaxUint16}
+	}
+	return a.take(from, size, protocols, bounds, a.search.Strict)
+}
+
+// Free finds the first port at or above from that a server could bind, under either protocol.
+func (a *Allocator) Free(from uint16) (uint16, error) {
+	bounds := host.PortRange{First: from, Last: math.MaxUint16}
+	if a.search.Strict {
+		bounds = a.search.Range
+	}
+	return a.take(int(from), 1, bothProtocols, bounds, a.search.Strict || a.ephemeral.Contains(from))
+}
+
+func (a *Allocator) take(from, size int, protocols []string, bounds host.PortRange, allowEphemeral bool) (uint16, error) {
+	first, starts := int(bounds.First), int(bounds.Last)-int(bounds.First)+2-size
+	if from < first || from >= first+starts {
+		from = first
+	}
+	for i := 0; i < starts; i++ {
+		start := first + (from-first+i)%starts
+		run := 0
+		for run < size && a.usable(uint16(start+run), protocols, allowEphemeral) {
+			run++
+		}
+		if run == size {
+			for _, protocol := range protocols {
+				a.Avoid(protocol, uint16(start), uint16(start+size-1))
+			}
+			return uint16(start), nil
+		}
+		i += min(run, first+starts-1-start) // no run that starts before the port in the way can do
+	}
+	what := "no port"
+	if size > 1 {
+		what = "no run of adjacent ports long enough"
+	}
+	return 0, fault.New(fault.NoFreePort, "%s is free from %d to %d", what, bounds.First, bounds.Last).
+		Try("Stop something that holds one, or widen DEFAULT_PORT_SEARCH_RANGE_START and DEFAULT_PORT_SEARCH_RANGE_END.")
+}
+
+// usable tries both wildcards and both loopbacks: macOS lets one of each pair be bound while the other is held.
+func (a *Allocator) usable(port uint16, protocols []string, allowEphemeral bool) bool {
+	if !allowEphemeral && a.ephemeral.Contains(port) {
+		return false
+	}
+	for _, protocol := range protocols {
+		key := Key{protocol, port}
+		if a.taken[key.String()] || len(a.snapshot.owners[key]) > 0 {
+			return false
+		}
+		if !slices.Contains(bothProtocols, protocol) {
+			continue
+		}
+		for _, addr := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified(), loopback4, loopback6} {
+			result := a.snapshot.observer.Machine.TryBind(host.Protocol(protocol), netip.AddrPortFrom(addr, port))
+			if result == host.InUse || result == host.NotPermitted {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,114 @@
+package ports
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/containers"
+	"arbiter/internal/domain/processes"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/secret"
+)
+
+// Kill is the action that frees a port.
+const Kill change.Action = "kill"
+
+// PlanKill plans to stop each container, and signal each process, that holds a port. An empty protocol means both.
+func (o *Observer) PlanKill(ctx context.Context, key Key, force bool) (change.Plan, error) {
+	snapshot, err := o.Look(ctx)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	plan := change.Plan{
+		Action: Kill, Arguments: map[string]string{"port": strconv.Itoa(int(key.Port))},
+		Summary: fmt.Sprintf("Nothing holds port %d", key.Port),
+	}
+	for _, owner := range snapshot.holdersOf(key) {
+		forecast := fmt.Sprintf("Port %d is no longer held by %s", key.Port, owner.Who())
+		if slices.Contains(plan.Forecast, forecast) {
+			continue
+		}
+		step, lock, err := o.stopStep(ctx, snapshot, owner, force)
+		if err != nil {
+			return change.Plan{}, err
+		}
+		plan.Steps, plan.Locks, plan.Forecast = append(plan.Steps, step), append(plan.Locks, lock), append(plan.Forecast, forecast)
+		if owner.Cmdline != "" {
+			plan.Notes = append(plan.Notes, fmt.Sprintf("Pid %d runs %s", *owner.PID, owner.Cmdline))
+		}
+	}
+	if len(plan.Steps) > 0 {
+		plan.Summary = fmt.Sprintf("Free port %d", key.Port)
+		plan.Steps = append(plan.Steps, Released{Endpoint: o.Engine.Endpoint, Protocol: key.Protocol, Port: key.Port})
+	}
+	return plan, nil
+}
+
+func (s *Snapshot) holdersOf(key Key) []Owner {
+	return slices.DeleteFunc(s.OwnersOf(key.Port), func(o Owner) bool { return key.Protocol != "" && o.Protocol != key.Protocol })
+}
+
+func (o *Observer) stopStep(ctx context.Context, snapshot *Snapshot, owner Owner, force bool) (step change.Step, lock string, err error) {
+	switch {
+	case owner.container != nil:
+		details, err := o.Engine.Inspect(ctx, owner.container.ID)
+		step = containers.Switch{Endpoint: o.Engine.Endpoint, ID: owner.container.ID, Name: owner.container.Name, Transient: details.AutoRemove}
+		return step, containers.LockFor(o.Engine.Endpoint, *owner.container), err
+	case owner.Unnamed() && snapshot.EngineError != nil:
+		return nil, "", fmt.Errorf("a container holds port %d, but %w", owner.Port, snapshot.EngineError)
+	case owner.PID == nil:
+		return nil, "", fault.New(fault.Forbidden, "port %d is %s", owner.Port, owner.Note).Try("Use another port: see `arbiter ports free %d`.", owner.Port)
+	case *owner.PID == 1:
+		return nil, "", fault.New(fault.Forbidden, "the init process holds port %d for a service", owner.Port).Try("Stop that service's socket unit.")
+	}
+	step = processes.Signal{PID: *owner.PID, Started: owner.process.Started, Name: owner.ProcessName, Force: force}
+	return step, "process " + strconv.Itoa(*owner.PID), nil
+}
+
+// Released does nothing, and is verified once a port is free. It catches a worker or a supervisor that outlives what was stopped.
+type Released struct {
+	Endpoint docker.Endpoint `json:"endpoint"`
+	Protocol string          `json:"protocol,omitempty"`
+	Port     uint16          `json:"port"`
+}
+
+// Kind implements change.Step.
+func (Released) Kind() string { return "port.released/1" }
+
+// Describe implements change.Step.
+func (r Released) Describe() change.Description {
+	return change.Description{Title: fmt.Sprintf("Check that port %d is free", r.Port), Risk: change.ReadOnly, Patience: 5 * time.Second}
+}
+
+// Ready implements change.Step.
+func (Released) Ready(context.Context) error { return nil }
+
+// Apply implements change.Step.
+func (Released) Apply(context.Context, *change.Run) error { return nil }
+
+// Verify implements change.Step.
+func (r Released) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
+	snapshot, err := LookAt(ctx, r.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	if holders := snapshot.holdersOf(Key{r.Protocol, r.Port}); len(holders) > 0 {
+		return nil, change.NotYet("port %d is still held by %s", r.Port, holders[0].Who())
+	}
+	return []string{fmt.Sprintf("port %d is free", r.Port)}, nil
+}
+
+// Inverse implements change.Step.
+func (Released) Inverse() []change.Step { return nil }
+
+// LookAt takes a snapshot for a step, which has an endpoint and nothing else.
+func LookAt(ctx context.Context, endpoint docker.Endpoint) (*Snapshot, error) {
+	engine := docker.Connect(endpoint)
+	defer engine.Close()
+	return (&Observer{Engine: engine, Secrets: &secret.Masker{}}).Look(ctx)
+}

@@ -1,0 +1,230 @@
+package ports
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"arbiter/internal/domain/processes"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/host"
+	"arbiter/internal/system/secret"
+)
+
+// Observer looks at the kernel and the engine together.
+type Observer struct {
+	Machine host.Machine
+	Engine  *docker.Engine
+	Secrets *secret.Masker
+}
+
+// Snapshot is who held what at one moment.
+type Snapshot struct {
+	Containers []docker.Container
+	// EngineError is why Containers is empty, if the engine could not be asked.
+	EngineError error
+
+	observer *Observer
+	describe *processes.Describer
+	owners   map[Key][]Owner
+	// connections is read only if a bind fails that no listener explains.
+	connections func() ([]host.Socket, error)
+}
+
+// Look takes a snapshot. An engine that cannot be reached is not an error.
+func (o *Observer) Look(ctx context.Context) (*Snapshot, error) {
+	s := &Snapshot{
+		observer: o, describe: &processes.Describer{Secrets: o.Secrets}, owners: map[Key][]Owner{},
+		connections: sync.OnceValues(func() ([]host.Socket, error) { return o.Machine.Sockets(host.Everything) }),
+	}
+	var engine sync.WaitGroup
+	engine.Go(func() { s.Containers, s.EngineError = o.Engine.Containers(ctx) })
+	sockets, err := o.Machine.Sockets(host.Listeners)
+	held := s.ownersOf(sockets)
+	engine.Wait()
+	if err != nil {
+		return nil, err
+	}
+
+	for i := range s.Containers {
+		c := &s.Containers[i]
+		o.Secrets.Keep(c.Name, c.Project(), c.Service())
+		for _, p := range c.Ports {
+			owner := Owner{
+				Port: p.HostPort, Protocol: p.Protocol, BindAddress: p.HostIP.String(), ContainerPort: p.ContainerPort,
+				binding: Binding{Key{p.Protocol, p.HostPort}, p.HostIP.Unmap()}, listening: true,
+			}
+			owner.setContainer(c)
+			s.owners[owner.binding.Key] = append(s.owners[owner.binding.Key], owner)
+		}
+	}
+	for _, owner := range held {
+		s.add(owner)
+	}
+	return s, nil
+}
+
+func (s *Snapshot) ownersOf(sockets []host.Socket) []Owner {
+	s.observer.Machine.FindHolders(sockets)
+	known := map[int]host.Process{}
+	owners := make([]Owner, len(sockets))
+	for i, socket := range sockets {
+		process, read := known[socket.PID]
+		if !read && socket.PID != 0 {
+			process, _ = s.observer.Machine.Process(socket.PID) // one that has just ended counts as hidden
+			known[socket.PID] = process
+		}
+		owners[i] = s.ownerOf(socket, process)
+	}
+	return owners
+}
+
+func (s *Snapshot) ownerOf(socket host.Socket, process host.Process) Owner {
+	owner := Owner{
+		Port: socket.Port, Protocol: string(socket.Protocol), BindAddress: socket.Addr.String(),
+		binding: bindingOf(socket), listening: socket.Listening, process: process,
+	}
+	if socket.UID >= 0 {
+		owner.UID = &socket.UID
+	}
+	switch {
+	case process.PID == 0:
+		owner.OwnerType, owner.Note = ByUnknown, hiddenNote(socket.UID, os.Geteuid())
+	case processes.IsForwarder(process.Name):
+		owner.OwnerType, owner.Note = ByContainer, "held by a container engine, which did not say for which container"
+	default:
+		described := s.describe.Describe(process, nil)
+		owner.OwnerType, owner.PID, owner.ProcessName = ByProcess, &process.PID, process.Name
+		owner.Cmdline, owner.Cwd, owner.ProjectPath = described.Cmdline, described.Cwd, described.ProjectPath
+	}
+	return owner
+}
+
+// add records a socket's owner, unless the socket is only the way by which a container's port is published.
+func (s *Snapshot) add(owner Owner) {
+	key := owner.binding.Key
+	for _, other := range s.owners[key] {
+		if other.Container() != nil && other.binding.Overlaps(owner.binding) {
+			// Desktop engines forward through programs of any name, ssh among them, on the very address published.
+			if owner.OwnerType != ByProcess || !owner.binding.Addr.IsValid() || owner.binding == other.binding && owner.binding.Addr.Is4() {
+				return
+			}
+		} else if other.binding == owner.binding && other.process.PID == owner.process.PID && other.listening == owner.listening {
+			return // one of several SO_REUSEPORT sockets
+		}
+	}
+	if i := slices.IndexFunc(s.Containers, func(c docker.Container) bool { return c.ID == owner.process.ContainerID }); i >= 0 {
+		owner.setContainer(&s.Containers[i])
+	}
+	s.owners[key] = append(s.owners[key], owner)
+}
+
+// Owners lists every listening port, in order.
+func (s *Snapshot) Owners() []Owner {
+	var all []Owner
+	for _, owners := range s.owners {
+		for _, owner := range owners {
+			if owner.listening {
+				all = append(all, owner)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Owner) int {
+		return cmp.Or(cmp.Compare(a.Port, b.Port), strings.Compare(a.Protocol, b.Protocol),
+			strings.Compare(a.BindAddress, b.BindAddress), a.process.PID-b.process.PID)
+	})
+	return all
+}
+
+// OwnersOf lists everything that holds a port under either protocol, listening or not.
+func (s *Snapshot) OwnersOf(port uint16) []Owner {
+	var all []Owner
+	for _, protocol := range bothProtocols {
+		key := Key{protocol, port}
+		all = append(all, s.owners[key]...)
+		if owner, held := s.silentHolder(Binding{Key: key}); held {
+			all = append(all, owner)
+		}
+	}
+	return all
+}
+
+// Blocker returns what would make a bind fail, passing over owners that will have let go by then.
+func (s *Snapshot) Blocker(want Binding, yields func(Owner) bool) (Owner, bool) {
+	for _, owner := range s.owners[want.Key] {
+		if owner.binding.Overlaps(want) && !yields(owner) {
+			return owner, true
+		}
+	}
+	return s.silentHolder(want)
+}
+
+// silentHolder finds by trial a TCP socket that holds a port without listening, such as an outgoing connection.
+func (s *Snapshot) silentHolder(want Binding) (Owner, bool) {
+	if want.Protocol != string(host.TCP) {
+		return Owner{}, false // every UDP socket is in the table
+	}
+	for _, addr := range want.trialAddrs() {
+		tried := Binding{want.Key, addr}
+		explained := slices.ContainsFunc(s.owners[want.Key], func(o Owner) bool { return o.binding.Overlaps(tried) })
+		if explained || s.observer.Machine.TryBind(host.TCP, netip.AddrPortFrom(addr, want.Port)) != host.InUse {
+			continue
+		}
+		sockets, _ := s.connections()
+		found := []host.Socket{{Protocol: host.TCP, Addr: addr, Port: want.Port, UID: -1}}
+		if i := slices.IndexFunc(sockets, func(socket host.Socket) bool { return bindingOf(socket).Overlaps(tried) }); i >= 0 {
+			found[0] = sockets[i]
+		}
+		return s.ownersOf(found)[0], true
+	}
+	return Owner{}, false
+}
+
+// HasAddress reports whether a binding's address can be bound on this machine at all.
+func (s *Snapshot) HasAddress(want Binding) bool {
+	return !want.Addr.IsValid() || s.observer.Engine.Endpoint.Remote() ||
+		s.observer.Machine.TryBind(host.TCP, netip.AddrPortFrom(want.Addr, 0)) != host.NoSuchAddress
+}
+
+// Shadower returns a listener that shares localhost with a binding without colliding with it.
+func (s *Snapshot) Shadower(want Binding, yields func(Owner) bool) (Owner, bool) {
+	for _, owner := range s.owners[want.Key] {
+		if owner.listening && owner.binding.Shadows(want) && !yields(owner) {
+			return owner, true
+		}
+	}
+	return Owner{}, false
+}
+
+// Blind says what the snapshot could not see.
+func (s *Snapshot) Blind() []string {
+	switch endpoint := s.observer.Engine.Endpoint; {
+	case s.EngineError != nil:
+		return []string{fmt.Sprintf("Containers were not seen: %v.", s.EngineError)}
+	case endpoint.Remote():
+		return []string{fmt.Sprintf("The engine at %s is on another machine: its containers are seen, but only this machine's processes.", endpoint.Host)}
+	}
+	return nil
+}
+
+// Shadows warns of each port among the owners where localhost leads to two different ones.
+func Shadows(owners []Owner) []string {
+	var warnings []string
+	for i, a := range owners {
+		for _, b := range owners[i+1:] {
+			if b.Port != a.Port {
+				break
+			}
+			if a.binding.Shadows(b.binding) && a.Who() != b.Who() {
+				warnings = append(warnings, fmt.Sprintf("localhost:%d reaches %s on %s or %s on %s, whichever a client tries first.",
+					a.Port, a.Who(), a.BindAddress, b.Who(), b.BindAddress))
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,64 @@
+package processes
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"arbiter/internal/system/host"
+)
+
+// Kind is a guess, from its name, at what a process is for.
+type Kind string
+
+// The kinds that are not rows of the table below.
+const (
+	DevServer Kind = "development_server"
+	Listening Kind = "listening_process"
+	Other     Kind = "process"
+)
+
+var kinds = []struct {
+	kind Kind
+	// servesIfListening marks a language runtime: with a port open, it is someone's dev server.
+	servesIfListening bool
+	programs          []string
+}{
+	{DevServer, false, []string{"vite", "next", "next-server", "nuxt", "webpack", "uvicorn", "gunicorn", "flask", "django-admin", "fastapi", "rails", "puma"}},
+	{"database_or_search", false, []string{"postgres", "mysqld", "mariadbd", "redis-server", "valkey-server", "mongod", "meilisearch"}},
+	{"container_runtime", false, []string{"docker", "dockerd", "podman", "containerd", "nerdctl"}},
+	{"javascript_runtime", true, []string{"node", "npm", "pnpm", "yarn", "bun", "deno"}},
+	{"python_runtime", true, []string{"python", "uv", "poetry"}},
+	{"jvm_runtime", true, []string{"java", "mvn", "gradle"}},
+	{"compiled_runtime", true, []string{"cargo", "rustc", "go"}},
+	{"build_tool", false, []string{"make"}},
+}
+
+// classify goes by whole program names: the process's own, and that of the script which a runtime was given.
+func classify(p host.Process, listens bool) Kind {
+	program := func(path string) string { return strings.TrimRight(filepath.Base(path), "0123456789.") }
+	for _, row := range kinds {
+		if !slices.Contains(row.programs, program(p.Name)) {
+			continue
+		}
+		if row.servesIfListening && (listens || len(p.Args) > 1 && slices.Contains(kinds[0].programs, program(p.Args[1]))) {
+			return DevServer
+		}
+		return row.kind
+	}
+	if listens {
+		return Listening
+	}
+	return Other
+}
+
+// forwarders hold ports on behalf of containers. Those that are also general tools are not listed.
+var forwarders = []string{
+	"docker-proxy", "dockerd", "rootlesskit", "rootlessport", "slirp4netns", "pasta", "gvproxy", "conmon",
+	"com.docker.", "vpnkit", "OrbStack",
+}
+
+// IsForwarder reports whether a process is part of a container engine's port plumbing.
+func IsForwarder(name string) bool {
+	return slices.ContainsFunc(forwarders, func(forwarder string) bool { return strings.HasPrefix(name, forwarder) })
+}

@@ -1,0 +1,90 @@
+// Package processes says what a host process is and which project it works in, and has the step that signals one.
+package processes
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/host"
+	"arbiter/internal/system/secret"
+)
+
+// Process is a process as callers see it.
+type Process struct {
+	PID         int      `json:"pid"`
+	PPID        int      `json:"ppid"`
+	UID         int      `json:"uid"`
+	ProcessName string   `json:"process_name" mask:"name"`
+	Cmdline     string   `json:"cmdline"`
+	Cwd         string   `json:"cwd" mask:"name"`
+	Kind        Kind     `json:"kind" mask:"name"`
+	Ports       []uint16 `json:"ports"`
+	ProjectPath string   `json:"project_path" mask:"name"`
+	ContainerID string   `json:"container_id,omitempty" mask:"name"`
+	MemoryBytes uint64   `json:"memory_bytes"`
+	CPUSeconds  float64  `json:"cpu_seconds"`
+}
+
+// Describer describes processes, and remembers which project each directory belongs to. It is for one look at the machine.
+type Describer struct {
+	Secrets  *secret.Masker
+	projects map[string]string
+}
+
+// Describe says what a process is, given the ports that it listens on.
+func (d *Describer) Describe(p host.Process, ports []uint16) Process {
+	described := Process{
+		PID: p.PID, PPID: p.PPID, UID: p.UID, ProcessName: p.Name, Cmdline: commandLine(p.Args), Cwd: p.Dir,
+		Kind: classify(p, len(ports) > 0), Ports: ports, ContainerID: p.ContainerID,
+		MemoryBytes: p.Memory, CPUSeconds: p.CPUTime.Seconds(),
+	}
+	described.ProjectPath = d.projectOf(p.Dir)
+	return described
+}
+
+// projectMarkers are what the top directory of a project has, besides a Compose file.
+var projectMarkers = []string{".git", "package.json", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "pom.xml", "composer.json"}
+
+// projectOf finds the nearest project at or above dir. Its .env is learned, since a command line may repeat a value from it.
+func (d *Describer) projectOf(dir string) string {
+	if !filepath.IsAbs(dir) || dir == filepath.Dir(dir) {
+		return ""
+	}
+	if project, known := d.projects[dir]; known {
+		return project
+	}
+	project := dir
+	if !compose.IsProject(dir) && !slices.ContainsFunc(projectMarkers, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	}) {
+		project = d.projectOf(filepath.Dir(dir))
+	}
+	d.Secrets.LearnVariables(compose.Variables(dir))
+	if d.projects == nil {
+		d.projects = map[string]string{}
+	}
+	d.projects[dir] = project
+	return project
+}
+
+// commandLine joins arguments for reading. One with spaces is quoted, so that masking sees where it ends.
+func commandLine(args []string) string {
+	words := slices.Clone(args)
+	for i, word := range words {
+		// A lone "argument" with spaces is a title that the process gave itself.
+		if !strings.ContainsAny(word, " \t\n") || len(words) == 1 {
+			continue
+		}
+		word = strings.NewReplacer("\n", " ", `"`, `\"`).Replace(word)
+		if flag, value, ok := strings.Cut(word, "="); ok && !strings.Contains(flag, " ") {
+			words[i] = flag + `="` + value + `"`
+		} else {
+			words[i] = `"` + word + `"`
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,72 @@
+// Package fault gives errors a stable code and a next thing to try.
+// It is imported by every layer, so it must import none.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code classifies an error for scripts and agents. Released codes never change.
+type Code string
+
+// The codes, as listed in docs/mcp.md.
+const (
+	Invalid            Code = "invalid_request"
+	NotFound           Code = "not_found"
+	Ambiguous          Code = "ambiguous"
+	Forbidden          Code = "forbidden"
+	InvalidProject     Code = "invalid_project"
+	InvalidSettings    Code = "invalid_settings"
+	EngineUnavailable  Code = "docker_unavailable"
+	ComposeUnavailable Code = "compose_unavailable"
+	NoFreePort         Code = "no_free_port"
+	Unfixable          Code = "unfixable"
+	NotPending         Code = "not_pending"
+	Stale              Code = "stale"
+	Busy               Code = "busy"
+	NeedsRecovery      Code = "needs_recovery"
+	NewerSchema        Code = "newer_schema"
+	Failed             Code = "failed"
+)
+
+// Error is a cause with a code and, usually, a hint.
+type Error struct {
+	code  Code
+	cause error
+	hint  string
+}
+
+// New formats a cause as fmt.Errorf does.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{code: code, cause: fmt.Errorf(format, args...)}
+}
+
+// Try adds the next thing to try, as a sentence.
+func (e *Error) Try(format string, args ...any) *Error {
+	return &Error{code: e.code, cause: e.cause, hint: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.cause.Error() }
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// Is reports whether err carries the code.
+func Is(err error, code Code) bool {
+	return err != nil && Describe(err).Code == code
+}
+
+// Report is an error as callers receive it.
+type Report struct {
+	Code    Code   `json:"code" mask:"name"`
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// Describe reports any error. One that has no code of its own is Failed.
+func Describe(err error) Report {
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return Report{Code: coded.code, Message: err.Error(), Hint: coded.hint}
+	}
+	return Report{Code: Failed, Message: err.Error()}
+}

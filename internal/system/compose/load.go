@@ -1,0 +1,153 @@
+package compose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/compose-spec/compose-go/v2/loader"
+	"github.com/compose-spec/compose-go/v2/types"
+	"github.com/sirupsen/logrus"
+	"go.yaml.in/yaml/v4"
+
+	"arbiter/internal/fault"
+)
+
+// compose-go logs warnings to stderr, where they would bypass masking. Compose itself repeats them when it runs.
+var silenceLibrary = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
+
+// Load reads a project from the disk.
+func Load(ctx context.Context, request Request) (*Model, error) { return load(ctx, request, nil) }
+
+// With reads the project again, from file discovery on, as if further edits had been made.
+func (m *Model) With(ctx context.Context, edits Edits) (*Model, error) {
+	all := Edits{}
+	maps.Copy(all, m.files.edits)
+	maps.Copy(all, edits)
+	return load(ctx, m.request, all)
+}
+
+func load(ctx context.Context, request Request, edits Edits) (*Model, error) {
+	silenceLibrary()
+	files, err := newFileSet(edits)
+	if err != nil {
+		return nil, err
+	}
+	defer files.discardMirror()
+	m := &Model{request: request, files: files}
+	if err := m.read(ctx); err != nil {
+		return nil, fault.New(fault.InvalidProject, "%s", files.unmirror(err.Error())).Try("%s", adviceFor(err))
+	}
+	return m, nil
+}
+
+func (m *Model) read(ctx context.Context) error {
+	found, err := discover(m.request, m.files)
+	if err != nil {
+		return err
+	}
+	m.scope, m.Selection = found.scope, found.selection
+	workingDir := filepath.Dir(found.files[0])
+	trace := &tracer{files: m.files, documents: map[string][]*yaml.Node{}, entries: map[string][]*entry{}}
+	details := types.ConfigDetails{WorkingDir: workingDir, Environment: maps.Clone(found.scope.values)}
+	m.Named = found.scope.values["COMPOSE_PROJECT_NAME"] != ""
+	for _, path := range found.files {
+		if err := trace.file(source{path, workingDir, found.scope}, nil); err != nil {
+			return err
+		}
+		m.Files = append(m.Files, m.files.unmirror(path))
+		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: path, Content: m.files.contents[m.files.unmirror(path)]})
+		for _, document := range trace.documents[path] {
+			m.Named = m.Named || field(document, "name") != nil
+		}
+	}
+
+	active, err := m.parse(ctx, details)
+	if err != nil {
+		return trace.explain(err, m.Files[len(m.Files)-1])
+	}
+	if err := m.resolveEnvironment(active); err != nil {
+		return err
+	}
+	m.Name, m.WorkingDir = active.Name, m.files.unmirror(workingDir)
+	m.Inputs, m.Shell = m.files.inputs(), m.files.usedShell(m.request.Shell)
+	return m.summarise(active, trace)
+}
+
+func (m *Model) parse(ctx context.Context, details types.ConfigDetails) (project *types.Project, err error) {
+	// compose-go asserts some types before it validates them.
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("a value has a type that Compose does not expect there (%v)", failure)
+		}
+	}()
+	return loader.LoadWithContext(ctx, details, func(options *loader.Options) {
+		name := m.scope.values["COMPOSE_PROJECT_NAME"]
+		options.SetProjectName(cmp.Or(name, NameFor(details.WorkingDir)), name != "")
+		options.SkipResolveEnvironment, options.SkipResolveLabels = true, true
+		if options.Profiles = m.request.Profiles; len(options.Profiles) == 0 {
+			for profile := range strings.SplitSeq(m.scope.values["COMPOSE_PROFILES"], ",") {
+				options.Profiles = append(options.Profiles, strings.TrimSpace(profile))
+			}
+		}
+	})
+}
+
+// NameFor is the project name that Compose derives from a directory.
+func NameFor(dir string) string { return loader.NormalizeProjectName(filepath.Base(dir)) }
+
+// resolveEnvironment reads each service's env and label files. Under a profile that is off they may be missing or broken.
+func (m *Model) resolveEnvironment(active *types.Project) error {
+	all, err := active.WithProfiles([]string{"*"})
+	if err != nil {
+		return err
+	}
+	for _, name := range all.ServiceNames() {
+		service := all.Services[name]
+		if err := m.readServiceFiles(service); err != nil {
+			if _, isActive := active.Services[name]; isActive {
+				return err
+			}
+			service.EnvFiles, service.LabelFiles = nil, nil
+			all.Services[name] = service
+		}
+	}
+	if all, err = all.WithServicesEnvironmentResolved(false); err != nil {
+		return withoutQuotedLine(err)
+	}
+	m.project, err = all.WithServicesLabelsResolved(false)
+	return withoutQuotedLine(err)
+}
+
+func (m *Model) readServiceFiles(service types.ServiceConfig) error {
+	sources := service.EnvFiles
+	for _, path := range service.LabelFiles {
+		sources = append(sources, types.EnvFile{Path: path, Required: true})
+	}
+	for _, hook := range service.PreStart {
+		sources = append(sources, hook.EnvFiles...)
+	}
+	for _, file := range sources {
+		content, err := m.files.read(file.Path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && !bool(file.Required):
+			continue
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("service %s needs the file %s, which does not exist", service.Name, file.Path)
+		case err == nil && file.Format == "":
+			// Only the syntax is checked here, so every variable counts as set.
+			_, err = parseEnv(file.Path, content, func(string) (string, bool) { return "set", true })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

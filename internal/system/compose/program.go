@@ -1,0 +1,126 @@
+package compose
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+)
+
+const (
+	queryTimeout = 20 * time.Second
+	// lifecycleTimeout allows for a first start that pulls and builds images.
+	lifecycleTimeout = 30 * time.Minute
+)
+
+// Program runs the user's own docker compose on one project. A plan stores it, and it uses nothing else of its caller's.
+type Program struct {
+	Endpoint docker.Endpoint   `json:"endpoint"`
+	Dir      string            `json:"dir"`
+	Name     string            `json:"name"`
+	Shell    map[string]string `json:"shell"`
+	Profiles []string          `json:"profiles,omitempty"`
+	// ByLabel finds the project by its containers' labels, for when its files are broken or gone.
+	ByLabel bool `json:"by_label,omitempty"`
+}
+
+// Run runs one Compose command, passing each line that it prints to say.
+func (p Program) Run(ctx context.Context, say func(line string), args ...string) error {
+	return p.run(ctx, lifecycleTimeout, say, args)
+}
+
+func (p Program) run(ctx context.Context, timeout time.Duration, say func(string), args []string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no end after %s", timeout))
+	defer cancel()
+	argv := []string{"compose", "--ansi", "never", "--project-name", p.Name}
+	for _, profile := range p.Profiles {
+		argv = append(argv, "--profile="+profile)
+	}
+	dir, variables := p.Dir, map[string]string{}
+	if p.ByLabel {
+		dir = "/"
+	} else {
+		maps.Copy(variables, p.Shell)
+	}
+	// Either of these in .env would make Compose do more, or say less, than the plan shows.
+	variables["COMPOSE_REMOVE_ORPHANS"], variables["COMPOSE_PROGRESS"], variables["PWD"] = "false", "plain", dir
+	cmd, err := p.Endpoint.Command(ctx, variables, append(argv, args...)...)
+	if err != nil {
+		return err
+	}
+	output, sink := io.Pipe()
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, sink, sink
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("run docker compose in %s: %w", dir, err)
+	}
+	ended := make(chan error, 1)
+	go func() {
+		ended <- cmd.Wait()
+		_ = sink.Close()
+	}()
+
+	last := ""
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if line := strings.TrimSpace(lines.Text()); line != "" {
+			last = line
+			say(line)
+		}
+	}
+	_, _ = io.Copy(io.Discard, output) // after a line too long to scan
+	if err := <-ended; err != nil {
+		if ctx.Err() != nil {
+			return fmt.Errorf("docker compose %s: %w", args[0], context.Cause(ctx))
+		}
+		return fmt.Errorf("docker compose %s failed (%w): %s", args[0], err, last)
+	}
+	return nil
+}
+
+// Version is a release of Compose. A development build, which has no number, is nil.
+type Version []int
+
+// HasOverrideTag reports whether the release honours !override.
+func (v Version) HasOverrideTag() bool { return v == nil || slices.Compare(v, Version{2, 24, 4}) >= 0 }
+
+// ProgramVersion asks the plugin for its version, which needs no engine. It fails if the plugin is missing.
+func ProgramVersion(ctx context.Context, endpoint docker.Endpoint) (Version, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	cmd, err := endpoint.Command(ctx, nil, "compose", "version", "--short")
+	if err != nil {
+		return nil, err
+	}
+	said, err := cmd.Output()
+	if err != nil {
+		return nil, fault.New(fault.ComposeUnavailable, "the Compose plugin is missing or broken: `docker compose version` failed (%w)", errors.Join(err, ctx.Err())).
+			Try("Install it: https://docs.docker.com/compose/install/")
+	}
+	v := make(Version, 3)
+	if n, _ := fmt.Sscanf(strings.TrimPrefix(string(said), "v"), "%d.%d.%d", &v[0], &v[1], &v[2]); n < len(v) {
+		v = nil
+	}
+	return v, nil
+}
+
+// Outdated asks Compose which containers it would recreate as the files stand, because their configuration or image changed.
+func (p Program) Outdated(ctx context.Context) ([]string, error) {
+	recreate := regexp.MustCompile(`Container (\S+)\s+Recreate$`)
+	var names []string
+	err := p.run(ctx, queryTimeout, func(line string) {
+		if match := recreate.FindStringSubmatch(line); match != nil {
+			names = append(names, match[1])
+		}
+	}, []string{"create", "--dry-run", "--no-build", "--pull=never"})
+	return names, err
+}

@@ -1,0 +1,114 @@
+package compose
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"arbiter/internal/system/secret"
+)
+
+// summarise fills in the services, ports, notes and secrets of a loaded project.
+func (m *Model) summarise(active *types.Project, trace *tracer) error {
+	m.items = map[string][]portItem{}
+	for _, name := range m.project.ServiceNames() {
+		config := m.project.Services[name]
+		_, isActive := active.Services[name]
+		service := m.describe(config, isActive)
+		m.Services = append(m.Services, service)
+
+		items, err := itemsOf(config.Ports, trace.entries[name])
+		if err != nil {
+			return trace.explain(fmt.Errorf("service %s: %w", name, err), m.Files[0])
+		}
+		m.items[name] = items
+		if config.NetworkMode == "host" {
+			if isActive {
+				m.Notes = append(m.Notes, fmt.Sprintf("%s uses the host's network, so its ports are unknown until it runs and cannot be moved.", name))
+			}
+			continue
+		}
+		for _, item := range items {
+			if item.first != 0 {
+				m.publish(service, config, item)
+			}
+		}
+	}
+	m.collectSecrets()
+	return nil
+}
+
+func (m *Model) describe(config types.ServiceConfig, active bool) Service {
+	service := Service{Name: config.Name, Active: active, Replicas: config.GetScale()}
+	if config.Provider != nil {
+		service.Replicas = 0 // a plugin runs it, with no container
+	}
+	for _, other := range m.project.Services {
+		service.Job = service.Job || other.DependsOn[config.Name].Condition == types.ServiceConditionCompletedSuccessfully
+	}
+	service.Server = !service.Job && (len(config.Ports) > 0 || config.HealthCheck != nil && !config.HealthCheck.Disable ||
+		config.Restart == types.RestartPolicyAlways || config.Restart == types.RestartPolicyUnlessStopped)
+	service.Isolated = config.NetworkMode == "none" || len(config.Networks) > 0
+	for name := range config.Networks {
+		network := m.project.Networks[name]
+		service.Isolated = service.Isolated && (network.Internal || network.Driver == "macvlan" || network.Driver == "ipvlan")
+	}
+	return service
+}
+
+func (m *Model) publish(service Service, config types.ServiceConfig, item portItem) {
+	p := Publication{
+		Service: service.Name, Protocol: item.protocol, HostIP: item.hostIP, First: item.first, Last: item.last,
+		Target: item.target, AnyOne: item.anyOne, Active: service.Active, Origin: Origin{Place: Place{File: m.Files[0]}},
+	}
+	if item.entry != nil {
+		p.Origin = item.entry.origin()
+	}
+	m.Ports = append(m.Ports, p)
+
+	if p.AnyOne && p.Active && service.Replicas > 1 {
+		m.Notes = append(m.Notes, fmt.Sprintf("The replicas of %s each pick a port from %s; Docker has been seen to give two of them the same one when they start together.",
+			service.Name, Span(p.First, p.Last)))
+	}
+	if p.Origin.Variable == "" || p.Origin.SetAt != (Place{}) {
+		return
+	}
+	for _, file := range config.EnvFiles {
+		path := m.files.unmirror(file.Path)
+		if a, set := lastAssignment(m.files.contents[path], p.Origin.Variable); set && a.end > a.start {
+			m.Notes = append(m.Notes, fmt.Sprintf("%s sets %s, but a service's env_file does not feed its ports: %s publishes the default, %d.",
+				Place{path, a.line}, p.Origin.Variable, service.Name, p.First))
+		}
+	}
+}
+
+func (m *Model) collectSecrets() {
+	found := map[string]bool{}
+	add := func(key, value string) {
+		for _, v := range secret.ValuesOf(key, value) {
+			found[strings.TrimSpace(v)] = true
+		}
+	}
+	for name, place := range m.scope.places {
+		if _, used := m.Shell[name]; used || place != Shell {
+			add(name, m.scope.values[name])
+		}
+	}
+	for _, service := range m.project.Services {
+		for key, value := range service.Environment.ToMapping() {
+			add(key, value)
+		}
+		if service.Build != nil {
+			for key, value := range service.Build.Args.ToMapping() {
+				add(key, value)
+			}
+		}
+	}
+	for _, s := range m.project.Secrets {
+		add("secret", m.scope.values[s.Environment])
+	}
+	m.Secrets = slices.Sorted(maps.Keys(found))
+}

@@ -1,0 +1,89 @@
+package compose
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// parseDocuments returns the top node of each document in a file.
+func parseDocuments(content []byte) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document.Content...)
+	}
+}
+
+func dealias(node *yaml.Node) *yaml.Node {
+	if node != nil && node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// fields yields a mapping's own entries, then those that its merge keys bring in, each key once.
+func fields(mapping *yaml.Node) iter.Seq2[string, *yaml.Node] {
+	return func(yield func(string, *yaml.Node) bool) {
+		keys, visited := map[string]bool{}, map[*yaml.Node]bool{}
+		var walk func(node *yaml.Node) bool
+		walk = func(node *yaml.Node) bool {
+			if node = dealias(node); node == nil || node.Kind != yaml.MappingNode || visited[node] {
+				return true
+			}
+			visited[node] = true
+			var merged []*yaml.Node
+			for i := 0; i+1 < len(node.Content); i += 2 {
+				key, value := node.Content[i].Value, dealias(node.Content[i+1])
+				if key == "<<" {
+					merged = oneOrMany(value)
+				} else if !keys[key] {
+					if keys[key] = true; !yield(key, value) {
+						return false
+					}
+				}
+			}
+			for _, other := range merged {
+				if !walk(other) {
+					return false
+				}
+			}
+			return true
+		}
+		walk(mapping)
+	}
+}
+
+// field returns the value of a key, or nil.
+func field(mapping *yaml.Node, name string) *yaml.Node {
+	for key, value := range fields(mapping) {
+		if key == name {
+			return value
+		}
+	}
+	return nil
+}
+
+// oneOrMany returns a sequence's items, or else the node alone.
+func oneOrMany(node *yaml.Node) []*yaml.Node {
+	switch {
+	case node == nil:
+		return nil
+	case node.Kind != yaml.SequenceNode:
+		return []*yaml.Node{node}
+	}
+	items := make([]*yaml.Node, len(node.Content))
+	for i, item := range node.Content {
+		items[i] = dealias(item)
+	}
+	return items
+}

@@ -1,0 +1,48 @@
+package db
+
+import (
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// JSON stores a value in a text column. NULL leaves the value as it is.
+type JSON[T any] struct{ V *T }
+
+// AsJSON wraps a pointer, to be scanned into or passed as an argument.
+func AsJSON[T any](v *T) JSON[T] { return JSON[T]{v} }
+
+// Value implements driver.Valuer.
+func (j JSON[T]) Value() (driver.Value, error) {
+	encoded, err := json.Marshal(j.V)
+	return string(encoded), err
+}
+
+// Scan implements sql.Scanner.
+func (j JSON[T]) Scan(column any) error {
+	switch text := column.(type) {
+	case nil:
+		return nil
+	case string:
+		return json.Unmarshal([]byte(text), j.V)
+	default:
+		return fmt.Errorf("a JSON column holds a %T", column)
+	}
+}
+
+// Millis scans a column of Unix milliseconds. NULL leaves the time as it is.
+type Millis struct{ T *time.Time }
+
+// Scan implements sql.Scanner.
+func (m Millis) Scan(column any) error {
+	switch millis := column.(type) {
+	case nil:
+		return nil
+	case int64:
+		*m.T = time.UnixMilli(millis).UTC()
+		return nil
+	default:
+		return fmt.Errorf("a time column holds a %T", column)
+	}
+}

@@ -1,0 +1,162 @@
+// Package db opens the state database, which every Arbiter process of a user shares.
+// It owns the schema's version; the packages above it own their tables.
+package db
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+	_ "modernc.org/sqlite" // the driver
+
+	"arbiter/internal/fault"
+)
+
+// Migrations run in the order of their names. A released one is never edited.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// DB is the open database. All writes go through Write.
+type DB struct {
+	pool    *sql.DB
+	version int
+}
+
+// Reader is a database or a transaction.
+type Reader interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Open opens the database, creating and migrating it as needed.
+func Open(ctx context.Context, path string) (*DB, error) {
+	d, err := open(ctx, path)
+	if err != nil {
+		return nil, fault.New(fault.Failed, "open the state database %s: %w", path, err).
+			Try("Check the file and its folder, or set ARBITER_STATE_DIRECTORY to another folder.")
+	}
+	return d, nil
+}
+
+func open(ctx context.Context, path string) (*DB, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// SQLite's busy handler does not cover the switch to WAL, so first openings take turns.
+	// The lock is on a file of its own: closing any descriptor of the database would drop SQLite's locks.
+	gate, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer gate.Close()
+	if err := unix.Flock(int(gate.Fd()), unix.LOCK_EX); err != nil {
+		return nil, err
+	}
+	// SQLite would create the file readable by all, and gives its side files the same mode.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
+
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "foreign_keys(ON)"}}
+	pool, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String())
+	if err != nil {
+		return nil, err
+	}
+	d := &DB{pool: pool}
+	if err := d.migrate(ctx); err != nil {
+		_ = pool.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *DB) migrate(ctx context.Context) error {
+	names, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	d.version = len(names)
+	stored, err := storedVersion(ctx, d.pool)
+	if err != nil || stored >= d.version {
+		return err
+	}
+	return d.Write(ctx, func(tx *sql.Tx) error {
+		for _, name := range names[stored:] {
+			script, err := migrations.ReadFile(name)
+			if err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, string(script)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", d.version))
+		return err
+	})
+}
+
+func storedVersion(ctx context.Context, r Reader) (version int, err error) {
+	err = r.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version)
+	return version, err
+}
+
+// Close closes the database.
+func (d *DB) Close() error { return d.pool.Close() }
+
+// Reader reads outside any transaction.
+func (d *DB) Reader() Reader { return d.pool }
+
+// Write runs one transaction, alone among all processes. The version is checked each time,
+// because a long-lived server can outlive the upgrade that migrated its database.
+func (d *DB) Write(ctx context.Context, write func(*sql.Tx) error) error {
+	tx, err := d.pool.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // does nothing after a commit
+	stored, err := storedVersion(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if stored > d.version {
+		return fault.New(fault.NewerSchema, "the state database has format %d, and this Arbiter writes format %d", stored, d.version).
+			Try("Run the newer Arbiter; if this is an MCP server, restart it.")
+	}
+	if err := write(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Exec is Write for a single statement.
+func (d *DB) Exec(ctx context.Context, query string, args ...any) error {
+	return d.Write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, query, args...)
+		return err
+	})
+}
+
+// Collect scans every row of a query.
+func Collect[T any](ctx context.Context, r Reader, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := r.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}

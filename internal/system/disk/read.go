@@ -1,0 +1,79 @@
+// Package disk reads, pins and replaces a user's small text files. It knows nothing of what is in them.
+package disk
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// MaxFileSize bounds each file. The largest real Compose files are a hundred times smaller.
+const MaxFileSize = 8 << 20
+
+// Read returns a regular file. The error is fs.ErrNotExist if there is none at the path.
+func Read(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	// Like Compose, take a directory for no file: one called .env is often a Python environment.
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), err == nil && info.IsDir():
+		return nil, &fs.PathError{Op: "read", Path: path, Err: syscall.ENOENT}
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular() && path != os.DevNull:
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > MaxFileSize:
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxFileSize>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// RealPath resolves symbolic links, as far as the path exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(RealPath(dir), filepath.Base(path))
+	}
+	return path
+}
+
+// Within reports whether path is dir or lies below it. Both must be clean.
+func Within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Relative shortens a path for a message, if it lies inside dir.
+func Relative(dir, path string) string {
+	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}
+
+// Pin is the state of a file at one moment. An empty digest means that it did not exist.
+type Pin struct {
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// PinContent pins bytes that have been read.
+func PinContent(path string, content []byte) Pin {
+	sum := sha256.Sum256(content)
+	return Pin{path, hex.EncodeToString(sum[:])}
+}
+
+// PinFile pins a file as it is now.
+func PinFile(path string) (Pin, error) {
+	content, err := Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Pin{Path: path}, nil
+	}
+	return PinContent(path, content), err
+}

@@ -1,0 +1,64 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Writable says why Replace could not, or should not, write the path.
+// A file that its owner made read-only counts, even though a rename would get past that.
+func Writable(path string) error {
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a regular file", path)
+		}
+		if info.Mode()&0o222 == 0 || unix.Access(path, unix.W_OK) != nil {
+			return fmt.Errorf("%s is read-only", path)
+		}
+	}
+	dir := filepath.Dir(path)
+	if info, err := os.Stat(dir); err != nil {
+		return err
+	} else if info.Mode()&0o222 == 0 || unix.Access(dir, unix.W_OK) != nil {
+		return fmt.Errorf("the directory %s is read-only", dir)
+	}
+	return nil
+}
+
+// Replace writes a file whole or not at all. An existing file keeps its mode and owner;
+// a new one gets the given mode and its directory's owner.
+func Replace(path string, content []byte, mode fs.FileMode) error {
+	like, err := os.Stat(path)
+	if err == nil {
+		mode = like.Mode()
+	} else if like, err = os.Stat(filepath.Dir(path)); err != nil {
+		return err
+	}
+	Tidy(path)
+	defer Tidy(path)
+	file, err := os.OpenFile(draftOf(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if owner, ok := like.Sys().(*syscall.Stat_t); ok {
+		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root may, and only root needs to
+	}
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draftOf(path), path)
+}
+
+// Tidy removes what a Replace that was killed may have left. The draft has a fixed name for this reason.
+func Tidy(path string) { _ = os.Remove(draftOf(path)) }
+
+func draftOf(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".arbiter-draft")
+}

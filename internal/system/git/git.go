@@ -1,0 +1,98 @@
+// Package git asks the user's own git about a checkout. It never changes a repository.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const timeout = 10 * time.Second
+
+// Checkout is one working tree of a repository.
+type Checkout struct {
+	Root string
+	// CommonDir is the .git directory that all worktrees of the repository share.
+	CommonDir string
+}
+
+// Root returns the top of the working tree around dir, or "" outside one. It runs nothing.
+func Root(dir string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
+// Find returns the checkout around dir, or nil outside one.
+func Find(ctx context.Context, dir string) (*Checkout, error) {
+	root := Root(dir)
+	if root == "" {
+		return nil, nil //nolint:nilnil // no repository is an answer, not a failure
+	}
+	common, err := run(ctx, root, "rev-parse", "--git-common-dir")
+	if err != nil {
+		return nil, err
+	}
+	if common = strings.TrimSuffix(common, "\n"); !filepath.IsAbs(common) {
+		common = filepath.Join(root, common)
+	}
+	common, err = filepath.EvalSymlinks(common)
+	return &Checkout{Root: root, CommonDir: common}, err
+}
+
+// Tracks reports whether the file is in the index.
+func (c *Checkout) Tracks(ctx context.Context, path string) (bool, error) {
+	listed, err := run(ctx, c.Root, "--literal-pathspecs", "ls-files", "-z", "--", path)
+	return listed != "", err
+}
+
+// Ignores reports whether a rule of the user's keeps the file out of git status.
+func (c *Checkout) Ignores(ctx context.Context, path string) (bool, error) {
+	_, err := run(ctx, c.Root, "check-ignore", "-q", "--", path)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// ExcludeFile is where a repository keeps ignore rules that are not committed.
+func (c *Checkout) ExcludeFile() string { return filepath.Join(c.CommonDir, "info", "exclude") }
+
+// Pattern is the ignore rule that matches exactly this file of the checkout.
+func (c *Checkout) Pattern(path string) string {
+	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, "\n", "?")
+	return escape.Replace(strings.TrimPrefix(path, strings.TrimSuffix(c.Root, "/")))
+}
+
+func run(ctx context.Context, dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	// A repository's own config could otherwise make a read start a program.
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
+	cmd.Dir = dir
+	// Inside a git hook these point at the hook's repository, which may not be this one.
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, name)
+	})
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+		return "", fmt.Errorf("ask git about %s: %w: %s", dir, err, said)
+	}
+	return string(out), nil
+}

@@ -1,0 +1,73 @@
+// Package host reads sockets and processes from the kernel. It knows nothing of Docker or projects.
+package host
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Protocol is a transport protocol, spelled as Docker spells it.
+type Protocol string
+
+// The protocols whose sockets are read.
+const (
+	TCP Protocol = "tcp"
+	UDP Protocol = "udp"
+)
+
+// Socket is a local socket that holds a port.
+type Socket struct {
+	Protocol Protocol
+	Addr     netip.Addr
+	Port     uint16
+	// V6Only is true for a wildcard IPv6 socket that is known to leave IPv4 alone.
+	V6Only bool
+	// Listening is false for a connection, and for a TCP socket that is bound and nothing more.
+	Listening bool
+	// UID is negative when the system does not tell.
+	UID int
+	// PID is zero when the holder is hidden from this user or lives in another process namespace.
+	PID int
+
+	inode uint64
+}
+
+// Process describes a running process. Fields that this user may not read are empty.
+type Process struct {
+	PID     int
+	PPID    int
+	UID     int
+	Name    string
+	Args    []string
+	Dir     string
+	Memory  uint64
+	CPUTime time.Duration
+	// Started tells this process from a later one with the same pid. Its unit depends on the system.
+	Started uint64
+	// ContainerID is set for a process that runs inside a container.
+	ContainerID string
+}
+
+// PortRange is an inclusive range of ports.
+type PortRange struct{ First, Last uint16 }
+
+// Contains reports whether the port lies in the range.
+func (r PortRange) Contains(port uint16) bool { return r.First <= port && port <= r.Last }
+
+// Machine is the running system. The zero value is ready to use.
+type Machine struct {
+	// ProcRoot, on Linux, reads sockets and processes from a copy of /proc instead of the live kernel.
+	ProcRoot string
+	// HintFile, on Linux, remembers where each socket was last found, which saves a search of every process.
+	HintFile string
+}
+
+// Scope chooses which sockets to read.
+type Scope int
+
+const (
+	// Listeners are listening TCP sockets and all UDP sockets.
+	Listeners Scope = iota
+	// Everything adds TCP connections and bound sockets, which is slower on a busy host.
+	Everything
+)

@@ -1,0 +1,87 @@
+//go:build !linux
+
+package host
+
+import (
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/net"
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// Sockets reads the sockets that this user may see. Off Linux they come with their pids.
+func (m Machine) Sockets(scope Scope) ([]Socket, error) {
+	connections, err := net.Connections("inet")
+	if err != nil {
+		return nil, fmt.Errorf("read sockets: %w", err)
+	}
+	var sockets []Socket
+	for _, c := range connections {
+		socket := Socket{Protocol: TCP, Port: uint16(c.Laddr.Port), Listening: c.Status == "LISTEN", UID: -1, PID: int(c.Pid)}
+		if c.Type == syscall.SOCK_DGRAM {
+			socket.Protocol, socket.Listening = UDP, c.Raddr.Port == 0
+		}
+		if socket.Port == 0 || c.Status == "TIME_WAIT" || scope == Listeners && socket.Protocol == TCP && !socket.Listening {
+			continue
+		}
+		switch addr, err := netip.ParseAddr(c.Laddr.IP); {
+		case err == nil:
+			socket.Addr = addr.Unmap().WithZone("")
+		case c.Family == syscall.AF_INET6: // a wildcard is spelled "*"
+			socket.Addr = netip.IPv6Unspecified()
+		default:
+			socket.Addr = netip.IPv4Unspecified()
+		}
+		sockets = append(sockets, socket)
+	}
+	m.markV6Only(sockets)
+	return sockets, nil
+}
+
+// FindHolders has nothing to add to what Sockets returned.
+func (Machine) FindHolders([]Socket) {}
+
+// EphemeralPorts is the IANA range, which macOS and the BSDs use by default.
+func (Machine) EphemeralPorts() PortRange { return PortRange{49152, 65535} }
+
+// Processes lists the processes that this user can see.
+func (m Machine) Processes() []Process {
+	pids, _ := process.Pids()
+	var all []Process
+	for _, pid := range pids {
+		if p, err := m.Process(int(pid)); err == nil {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// Process describes one process. The error is fs.ErrNotExist once it has ended.
+func (Machine) Process(pid int) (Process, error) {
+	p := &process.Process{Pid: int32(pid)}
+	started, err := p.CreateTime()
+	if err != nil {
+		return Process{}, fmt.Errorf("process %d: %w", pid, fs.ErrNotExist)
+	}
+	described := Process{PID: pid, UID: -1, Started: uint64(started)}
+	described.Name, _ = p.Name()
+	described.Args, _ = p.CmdlineSlice()
+	described.Dir, _ = p.Cwd()
+	if parent, err := p.Ppid(); err == nil {
+		described.PPID = int(parent)
+	}
+	if uids, err := p.Uids(); err == nil && len(uids) > 0 {
+		described.UID = int(uids[0])
+	}
+	if memory, err := p.MemoryInfo(); err == nil {
+		described.Memory = memory.RSS
+	}
+	if times, err := p.Times(); err == nil {
+		described.CPUTime = time.Duration((times.User + times.System) * float64(time.Second))
+	}
+	return described, nil
+}

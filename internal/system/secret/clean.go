@@ -1,0 +1,61 @@
+package secret
+
+import "reflect"
+
+// Clean returns a copy of a reply that is safe to send. Every string in it is masked, except under a field
+// tagged `mask:"name"`, which is only disarmed. Nil lists and maps become empty ones, so that JSON has no null for them.
+func Clean[T any](m *Masker, reply T) T {
+	m.clean(reflect.ValueOf(&reply).Elem(), false)
+	return reply
+}
+
+// clean works in place on v, but replaces whatever v shares with the original.
+func (m *Masker) clean(v reflect.Value, isName bool) {
+	switch v.Kind() {
+	case reflect.String:
+		if isName {
+			v.SetString(Disarm(v.String()))
+		} else {
+			v.SetString(m.Text(v.String()))
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Type().Field(i); field.IsExported() {
+				m.clean(v.Field(i), isName || field.Tag.Get("mask") == "name")
+			}
+		}
+	case reflect.Pointer:
+		if !v.IsNil() {
+			v.Set(m.cleanCopy(v.Elem(), isName).Addr())
+		}
+	case reflect.Interface:
+		if !v.IsNil() {
+			v.Set(m.cleanCopy(v.Elem(), isName))
+		}
+	case reflect.Slice:
+		list := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+		reflect.Copy(list, v)
+		for i := range list.Len() {
+			m.clean(list.Index(i), isName)
+		}
+		v.Set(list)
+	case reflect.Map:
+		entries := reflect.MakeMapWithSize(v.Type(), v.Len())
+		for key, value := range v.Seq2() {
+			value = m.cleanCopy(value, isName)
+			if key.Kind() == reflect.String && value.Kind() == reflect.String && value.Len() > 0 && IsKey(key.String()) {
+				value.SetString(Mask)
+			}
+			entries.SetMapIndex(m.cleanCopy(key, true), value)
+		}
+		v.Set(entries)
+	default:
+	}
+}
+
+func (m *Masker) cleanCopy(v reflect.Value, isName bool) reflect.Value {
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	m.clean(copied, isName)
+	return copied
+}
