@@ -140,7 +140,7 @@ func (e *execution) verify(ctx context.Context, step Step) ([]string, error) {
 	waitingFor := ""
 	for {
 		checks, err := step.Verify(ctx, e.run)
-		if _, waiting := errors.AsType[notYet](err); !waiting {
+		if !IsNotYet(err) {
 			return checks, err
 		}
 		if e.run.SinceApplied() >= patience {
@@ -178,18 +178,22 @@ func (e *execution) revert(ctx context.Context, steps []Step, outcome *Outcome) 
 
 // finish records the outcome, and frees what the plan had reserved. A recovery also closes the journal that it was for.
 func (s *Service) finish(ctx context.Context, id ID, plan Plan, outcome Outcome) error {
-	err := s.DB.Write(ctx, func(tx *sql.Tx) error {
+	var recovered []ID
+	err := s.DB.Write(ctx, func(tx *sql.Tx) (err error) {
 		if plan.Action == Recover && outcome.Status == Completed {
-			if err := s.closeCrashed(ctx, tx, id, plan); err != nil {
+			if recovered, err = s.closeCrashed(ctx, tx, id, plan); err != nil {
 				return err
 			}
 		}
 		return s.closeRun(ctx, tx, id, outcome)
 	})
-	if err == nil {
-		_ = os.Remove(s.lockPath(runLock(id))) // nobody takes it again
+	if err != nil {
+		return err
 	}
-	return err
+	for _, closed := range append(recovered, id) {
+		_ = os.Remove(s.runLock(closed)) // nobody takes it again
+	}
+	return nil
 }
 
 func (s *Service) closeRun(ctx context.Context, tx *sql.Tx, id ID, outcome Outcome) error {

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -132,25 +133,38 @@ func (s *Service) start(ctx context.Context, by Principal, id ID) error {
 		return err
 	}
 	defer closeAll(locks)
-	if err := s.refuseAfterCrash(ctx, plan); err != nil {
-		return err
-	}
-	if err := s.stillApplies(ctx, plan); fault.Is(err, fault.Stale) {
-		a.Status, a.Reason = Stale, err.Error()
-		if err := s.decide(ctx, by, a.ID, Stale, a.Reason); err != nil {
-			return err
+	if err := s.useUp(ctx, by, a, plan); err != nil {
+		if !fault.Is(err, fault.NotPending) { // otherwise the file may mark a run that has crashed
+			_ = os.Remove(s.runLock(a.ID))
 		}
-		return notPending(a)
-	} else if err != nil {
-		return err
-	}
-	if err := s.decide(ctx, by, a.ID, Approved, ""); err != nil {
 		return err
 	}
 	if err := s.spawn(a.ID, locks); err != nil {
 		return s.finish(context.WithoutCancel(ctx), a.ID, plan, Outcome{Status: Failed, Error: err.Error(), Reverted: new(true)})
 	}
 	return nil
+}
+
+// useUp approves a plan that still applies, and marks stale one that does not.
+func (s *Service) useUp(ctx context.Context, by Principal, a Approval, plan Plan) error {
+	// Read again under the locks: whoever held them may have run this very approval.
+	a, err := s.Get(ctx, string(a.ID))
+	if err == nil {
+		err = a.Decidable()
+	}
+	if err == nil {
+		err = s.refuseAfterCrash(ctx, plan)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.stillApplies(ctx, plan); fault.Is(err, fault.Stale) {
+		a.Status, a.Reason = Stale, err.Error()
+		return cmp.Or(s.decide(ctx, by, a.ID, Stale, a.Reason), notPending(a))
+	} else if err != nil {
+		return err
+	}
+	return s.decide(ctx, by, a.ID, Approved, "")
 }
 
 func (s *Service) stillApplies(ctx context.Context, plan Plan) error {

@@ -23,24 +23,27 @@ const lockGrace = 250 * time.Millisecond
 // firstInheritedLock is the descriptor at which exec puts the first extra file.
 const firstInheritedLock = 3
 
-func runLock(id ID) string { return "approval " + string(id) }
+// RunLockDir holds a file for each open run. While it is empty nothing can have crashed, and the database need not be asked.
+func RunLockDir(lockDir string) string { return filepath.Join(lockDir, "runs") }
 
-func (s *Service) lockPath(name string) string {
-	return filepath.Join(s.LockDir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(name))))
-}
+func (s *Service) runLock(id ID) string { return filepath.Join(RunLockDir(s.LockDir), string(id)) }
 
-// lockNames puts the run's own lock first and the plan's in sorted order.
-func lockNames(id ID, plan Plan) []string {
-	return append([]string{runLock(id)}, slices.Compact(slices.Sorted(slices.Values(plan.Locks)))...)
+// lockPaths puts the run's own lock last. Whoever holds that one holds them all.
+func (s *Service) lockPaths(id ID, plan Plan) []string {
+	var paths []string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(plan.Locks))) {
+		paths = append(paths, filepath.Join(s.LockDir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(name)))))
+	}
+	return append(paths, s.runLock(id))
 }
 
 func (s *Service) lockAll(a Approval, plan Plan) ([]*os.File, error) {
-	if err := os.MkdirAll(s.LockDir, 0o700); err != nil {
+	if err := os.MkdirAll(RunLockDir(s.LockDir), 0o700); err != nil {
 		return nil, err
 	}
 	var held []*os.File
-	for _, name := range lockNames(a.ID, plan) {
-		file, err := s.lock(name, fmt.Sprintf("change %s (%s)", a.ID.Short(), a.Summary))
+	for _, path := range s.lockPaths(a.ID, plan) {
+		file, err := lock(path, fmt.Sprintf("change %s (%s)", a.ID.Short(), a.Summary))
 		if err != nil {
 			closeAll(held)
 			return nil, err
@@ -50,8 +53,8 @@ func (s *Service) lockAll(a Approval, plan Plan) ([]*os.File, error) {
 	return held, nil
 }
 
-func (s *Service) lock(name, holder string) (*os.File, error) {
-	file, err := os.OpenFile(s.lockPath(name), os.O_CREATE|os.O_RDWR, 0o600)
+func lock(path, holder string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +79,8 @@ func (s *Service) lock(name, holder string) (*os.File, error) {
 	return file, nil
 }
 
-func (s *Service) isLocked(name string) bool {
-	file, err := os.Open(s.lockPath(name))
+func isLocked(path string) bool {
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
@@ -87,9 +90,9 @@ func (s *Service) isLocked(name string) bool {
 
 // adoptLocks checks that this process inherited the run's locks, and keeps them from the programs that it starts.
 func (s *Service) adoptLocks(id ID, plan Plan) error {
-	for i, name := range lockNames(id, plan) {
+	for i, path := range s.lockPaths(id, plan) {
 		var inherited, expected unix.Stat_t
-		err := errors.Join(unix.Fstat(firstInheritedLock+i, &inherited), unix.Stat(s.lockPath(name), &expected))
+		err := errors.Join(unix.Fstat(firstInheritedLock+i, &inherited), unix.Stat(path, &expected))
 		if err != nil || inherited.Ino != expected.Ino || inherited.Dev != expected.Dev {
 			return fault.New(fault.Forbidden, "only an approval starts this process").Try("Run `arbiter approve %s`.", id.Short())
 		}

@@ -58,17 +58,17 @@ func (s *Service) PlanRecovery(ctx context.Context, a Approval, keep bool) (Plan
 	return plan, nil
 }
 
-func (s *Service) closeCrashed(ctx context.Context, tx *sql.Tx, recovery ID, plan Plan) error {
+func (s *Service) closeCrashed(ctx context.Context, tx *sql.Tx, recovery ID, plan Plan) ([]ID, error) {
 	open, err := db.Collect(ctx, tx, func(rows *sql.Rows) (id ID, err error) { return id, rows.Scan(&id) },
 		`SELECT id FROM approvals JOIN runs ON approval_id = id WHERE outcome IS NULL AND id != ?1 AND ?2 IN (id, undoes)`, recovery, plan.Undoes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	outcome := Outcome{Status: Failed, Error: "its process died before it ended", Reverted: new(plan.Arguments["keep"] == "")}
 	for _, id := range open {
 		if err := s.closeRun(ctx, tx, id, outcome); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return open, nil
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -78,6 +79,9 @@ type notYet struct{ error }
 
 // NotYet is what Verify returns while the thing that it waits for may still come about.
 func NotYet(format string, args ...any) error { return notYet{fmt.Errorf(format, args...)} }
+
+// IsNotYet reports whether an error came from NotYet.
+func IsNotYet(err error) bool { return errors.As(err, &notYet{}) }
 
 // inverses takes back the given steps.
 func inverses(steps []Step) []Step {

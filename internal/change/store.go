@@ -85,7 +85,7 @@ func (s *Service) scan(rows *sql.Rows) (Approval, error) {
 
 // openOutcome tells a run in progress from a crashed one by its lock.
 func (s *Service) openOutcome(ctx context.Context, id ID) (*Outcome, error) {
-	if s.isLocked(runLock(id)) {
+	if isLocked(s.runLock(id)) {
 		return &Outcome{Status: Running}, nil
 	}
 	// The run may have ended, and let go of its lock, since its row was read.

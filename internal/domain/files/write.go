@@ -33,7 +33,9 @@ func Read(path string) (Content, error) {
 	return Content{Exists: true, Bytes: content}, err
 }
 
-func (c Content) equal(other Content) bool { return c.Exists == other.Exists && bytes.Equal(c.Bytes, other.Bytes) }
+func (c Content) equal(other Content) bool {
+	return c.Exists == other.Exists && bytes.Equal(c.Bytes, other.Bytes)
+}
 
 // Write takes a file from exactly one content to another.
 type Write struct {

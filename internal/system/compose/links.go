@@ -85,4 +85,3 @@ func (m *Model) Follow(links []Link) Edits {
 	}
 	return m.apply(patches)
 }
-

@@ -42,6 +42,8 @@ type Summary struct {
 	Selection  Selection
 	Services   []Service
 	Ports      []Publication
+	// Dockerfiles are those that services are built from.
+	Dockerfiles []string
 	// Inputs are all the files that were read or looked for.
 	Inputs []disk.Pin
 	// Shell is the part of the request's shell that can affect the project.

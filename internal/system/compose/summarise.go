@@ -3,6 +3,7 @@ package compose
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +20,12 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 		_, isActive := active.Services[name]
 		service := m.describe(config, isActive)
 		m.Services = append(m.Services, service)
+
+		if build := config.Build; build != nil && build.Dockerfile != "" && filepath.IsAbs(build.Context) {
+			if path := m.files.unmirror(source{dir: build.Context}.resolve(build.Dockerfile)); !slices.Contains(m.Dockerfiles, path) {
+				m.Dockerfiles = append(m.Dockerfiles, path)
+			}
+		}
 
 		items, err := itemsOf(config.Ports, trace.entries[name])
 		if err != nil {

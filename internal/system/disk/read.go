@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -41,6 +42,17 @@ func RealPath(path string) string {
 		return filepath.Join(RealPath(dir), filepath.Base(path))
 	}
 	return path
+}
+
+// Absolute resolves a path as a person means it: from dir, or with ~ from home.
+func Absolute(path, dir, home string) string {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+		return filepath.Join(home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
 }
 
 // Within reports whether path is dir or lies below it. Both must be clean.

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+	"arbiter/internal/fault"
+)
+
+func (s *session) approvalsCommand() *cobra.Command {
+	query := app.ApprovalsQuery{Page: app.Whole}
+	command := &cobra.Command{
+		Use: "approvals", Short: "List the changes that wait for you", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := s.app.Approvals(cmd.Context(), query)
+			return show(s, list, err, func(p *printer, list app.ApprovalList) {
+				if len(list.Approvals) == 0 {
+					p.line("Nothing is waiting for approval.")
+				} else if query.All {
+					renderHistory(p, list.Approvals)
+				} else {
+					renderInbox(p, list.Approvals)
+				}
+			})
+		},
+	}
+	command.Flags().BoolVarP(&query.All, "all", "a", false, "also list those that were decided or expired")
+	return command
+}
+
+func renderInbox(p *printer, approvals []change.Approval) {
+	var rows [][]string
+	for _, a := range approvals {
+		rows = append(rows, []string{a.ID.Short(), string(a.Risk), a.ProposedBy.String(), roughly(time.Until(a.ExpiresAt)), a.Summary})
+	}
+	p.table([]string{"WAITING", "RISK", "FROM", "LEFT", "CHANGE"}, rows)
+	p.line("\nTo see one and decide, run `arbiter approve %s`.", approvals[0].ID.Short())
+}
+
+func renderApproval(p *printer, a change.Approval) {
+	renderReview(p, a.Review)
+	p.line("\nProposed by %s, %s ago.", a.ProposedBy, roughly(time.Since(a.CreatedAt)))
+	switch {
+	case a.Status == change.Pending:
+		p.line("It waits for `arbiter approve %s`, for another %s.", a.ID.Short(), roughly(time.Until(a.ExpiresAt)))
+	case a.Status == change.Stale || a.DecidedBy == nil:
+		p.line("It is %s. %s", a.Status, a.Reason)
+	default:
+		p.line("It was %s by %s, %s ago. %s", a.Status, a.DecidedBy, roughly(time.Since(a.DecidedAt)), a.Reason)
+	}
+	if a.Outcome != nil {
+		p.section("Seen to be true", a.Outcome.Checks)
+		p.line("")
+		renderOutcome(p, a.ID, a.Undoable && a.UndoneBy == "", *a.Outcome)
+	}
+	if a.UndoneBy != "" {
+		p.line("It was taken back by %s.", a.UndoneBy.Short())
+	}
+}
+
+func (s *session) approveCommand() *cobra.Command {
+	var yes bool
+	command := &cobra.Command{
+		Use: "approve ID", Short: "Apply a change that waits for you", Args: cobra.MaximumNArgs(1),
+		Long: `Show a proposal and apply exactly that. In a terminal you are asked first; without one, naming the id is your answer.
+Only a person can approve: in a coding agent's shell the approval stays pending.`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			id := optional(args)
+			if id == "" {
+				if id, err = s.onlyPending(cmd.Context(), yes); err != nil {
+					return err
+				}
+			}
+			proposal, err := s.app.Pending(cmd.Context(), id)
+			if err != nil {
+				return err
+			}
+			return s.carry(cmd.Context(), proposal, answer{yes: yes || !s.canAsk()})
+		},
+	}
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return command
+}
+
+// onlyPending stands in for a missing id, but only for a person who will see the plan and be asked.
+func (s *session) onlyPending(ctx context.Context, yes bool) (string, error) {
+	list, err := s.app.Approvals(ctx, app.ApprovalsQuery{})
+	if err != nil {
+		return "", err
+	}
+	if yes || !s.canAsk() || len(list.Approvals) != 1 {
+		return "", fault.New(fault.Invalid, "say which approval: %d are waiting", len(list.Approvals)).Try("See `arbiter approvals`.")
+	}
+	return string(list.Approvals[0].ID), nil
+}
+
+func (s *session) rejectCommand() *cobra.Command {
+	var reason string
+	command := &cobra.Command{
+		Use: "reject ID", Short: "Turn down a change that waits for you", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			approval, err := s.app.Reject(cmd.Context(), args[0], reason)
+			return show(s, approval, err, func(p *printer, a change.Approval) { p.line("Rejected %s (%s).", a.ID.Short(), a.Summary) })
+		},
+	}
+	command.Flags().StringVarP(&reason, "reason", "m", "", "why; the agent that proposed it is told")
+	return command
+}

@@ -1,0 +1,172 @@
+// Package cli is Arbiter's command line. It shapes text for people and holds no rules.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/fault"
+)
+
+// Exit codes, as docs/commands.md lists them.
+const (
+	exitFailed     = 1
+	exitUsage      = 2
+	exitFound      = 3
+	exitWaiting    = 4
+	exitUnverified = 5
+)
+
+// exit ends a command that has said all there is to say.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprint("exit ", int(e)) }
+
+// Process is what the command line is given by the operating system.
+type Process struct {
+	Args           []string
+	Env            []string
+	Dir            string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// session is one run of one command.
+type session struct {
+	Process
+	env       map[string]string
+	json      bool
+	logFormat string
+	log       *slog.Logger
+	// app is nil until the arguments have been accepted.
+	app *app.App
+}
+
+// Run runs one command and returns its exit code.
+func Run(ctx context.Context, process Process) int {
+	s := &session{Process: process, env: map[string]string{}}
+	for _, entry := range process.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		s.env[name] = value
+	}
+	root := s.rootCommand()
+	root.SetArgs(process.Args)
+	root.SetOut(process.Stdout)
+	root.SetErr(process.Stderr)
+	command, err := root.ExecuteContextC(ctx)
+	code := s.exitCode(command, err)
+	if s.app != nil {
+		if !fault.Is(err, fault.NeedsRecovery) && command.Name() != app.ApplyCommand {
+			s.warn(s.app.Interruptions(ctx))
+		}
+		_ = s.app.Close()
+	}
+	return code
+}
+
+func (s *session) exitCode(command *cobra.Command, err error) int {
+	if code, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(code)
+	}
+	// An error that comes before the app is made, and has no code, is cobra's complaint about the arguments.
+	if s.app == nil && fault.Is(err, fault.Failed) {
+		err = fault.New(fault.Invalid, "%w", err)
+	}
+	report := fault.Describe(err)
+	if report.Code != fault.Invalid {
+		s.fail(report)
+		return exitFailed
+	}
+	if report.Hint == "" {
+		report.Hint = fmt.Sprintf("See `%s --help`.", command.CommandPath())
+	}
+	s.fail(report)
+	return exitUsage
+}
+
+func (s *session) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "arbiter",
+		Short: "See who holds each port, and fix clashes between Compose projects",
+		Long: `Arbiter knows who holds each port on this machine, and fixes clashes between Compose projects.
+Anyone may look and propose. A person approves the exact change; Arbiter applies it, checks it, and can undo it.
+
+With no command it shows the project around the current directory, or outside one the machine's ports.`,
+		Example: `  arbiter ports 5432    who holds this port?
+  arbiter up            start this project, moving any port that is taken
+  arbiter undo          put it all back`,
+		Version: app.Version(), SilenceErrors: true, SilenceUsage: true,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return s.glance(cmd.Context()) },
+		PersistentPreRunE: s.start,
+	}
+	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON object")
+	root.PersistentFlags().StringVar(&s.logFormat, "log-format", "text", "form of progress and warnings on stderr: text or json")
+
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"The machine", []*cobra.Command{s.statusCommand(), s.portsCommand(), s.conflictsCommand(), s.containersCommand(), s.processesCommand(), s.logsCommand()}},
+		{"Projects", []*cobra.Command{
+			s.upCommand(), s.prepareCommand(), s.planCommand(), s.stopCommand(), s.restartCommand(), s.downCommand(),
+			s.inspectCommand(), s.projectsCommand(), s.registerCommand(), s.unregisterCommand(),
+		}},
+		{"Changes", []*cobra.Command{
+			s.approvalsCommand(), s.approveCommand(), s.rejectCommand(), s.historyCommand(), s.undoCommand(), s.recoverCommand(),
+			s.allowCommand(), s.grantsCommand(),
+		}},
+		{"Agents", []*cobra.Command{s.mcpCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(s.versionCommand(), s.applyCommand())
+	return root
+}
+
+func (s *session) start(command *cobra.Command, _ []string) (err error) {
+	switch s.logFormat {
+	case "json":
+		s.log = slog.New(slog.NewJSONHandler(s.Stderr, nil))
+	case "text":
+	default:
+		return fault.New(fault.Invalid, "--log-format must be text or json, not %q", s.logFormat)
+	}
+	// These work whatever state the settings are in.
+	if path := strings.Fields(command.CommandPath()); len(path) > 1 && slices.Contains([]string{"help", "version", "completion"}, path[1]) {
+		return nil
+	}
+	s.app, err = app.New(app.Caller{Dir: s.Dir, Env: s.env, Log: slog.New(slog.DiscardHandler)})
+	return err
+}
+
+func (s *session) versionCommand() *cobra.Command {
+	type version struct {
+		Version string `json:"version"`
+	}
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return show(s, version{app.Version()}, nil, func(p *printer, v version) { p.line("arbiter %s", v.Version) })
+		},
+	}
+}
+
+// optional returns the first argument, or "".
+func optional(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}

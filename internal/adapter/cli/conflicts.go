@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/domain/projects"
+)
+
+func (s *session) conflictsCommand() *cobra.Command {
+	query := app.ConflictQuery{Page: app.Whole}
+	command := &cobra.Command{
+		Use: "conflicts [PROJECT]", Short: "Find the ports that known projects cannot bind", Args: cobra.MaximumNArgs(1),
+		Long: "Compare every known project with the others and with what is bound now. The exit code is 3 if there is a conflict.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			query.Identifier = optional(args)
+			list, err := s.app.Conflicts(cmd.Context(), query)
+			defer s.warnInText(list.Warnings)
+			err = show(s, list, err, func(p *printer, list app.ConflictList) {
+				if len(list.Conflicts) == 0 {
+					p.line("No conflicts.")
+					return
+				}
+				p.line("%s", count(len(list.Conflicts), "conflict")+".")
+				renderConflicts(p, list.Conflicts)
+				p.line("\nTo move a project's ports, run `arbiter prepare PROJECT`.")
+			})
+			if err == nil && len(list.Conflicts) > 0 {
+				return exit(exitFound)
+			}
+			return err
+		},
+	}
+	profileFlag(command, &query.Profiles)
+	return command
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// renderConflicts tells a range's ports, which all have the same claims, as one.
+func renderConflicts(p *printer, conflicts []projects.Conflict) {
+	items := map[bool][]string{}
+	for i := 0; i < len(conflicts); i++ {
+		c, more := conflicts[i], 0
+		for ; i+1 < len(conflicts) && conflicts[i+1].Kind == c.Kind && conflicts[i+1].Port > c.Port && slices.Equal(conflicts[i+1].Claims, c.Claims); i++ {
+			more++
+		}
+		item := c.Message
+		if more > 0 {
+			item += fmt.Sprintf(" (and %d more, up to %d)", more, conflicts[i].Port)
+		}
+		for _, claim := range c.Claims {
+			item += "\n" + p.paint(dim, fmt.Sprintf("%s:%d", p.path(claim.Source), claim.Line))
+		}
+		items[c.Live] = append(items[c.Live], item)
+	}
+	p.section("Would fail now", items[true])
+	p.section("Would fail if both ran", items[false])
+}

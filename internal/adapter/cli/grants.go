@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+)
+
+func (s *session) allowCommand() *cobra.Command {
+	var lasts time.Duration
+	command := &cobra.Command{
+		Use: "allow ACTION [PROJECT]", Short: "Let agents run one action in one project for a while", Args: cobra.RangeArgs(1, 2),
+		Long:    fmt.Sprintf("Let agents run one action without asking you, until the grant expires or is revoked.\nACTION is one of %v.", app.Grantable),
+		Example: "  arbiter allow up --for 8h\n  arbiter allow restart shop",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			grant, err := s.app.Allow(cmd.Context(), change.Action(args[0]), optional(args[1:]), lasts)
+			return show(s, grant, err, func(p *printer, g change.Allowance) {
+				p.line("Agents may run %s in %s for %s. To end that sooner, run `arbiter grants revoke %s`.", g.Action, g.Project.Name, roughly(lasts), g.ID.Short())
+			})
+		},
+	}
+	command.Flags().DurationVar(&lasts, "for", time.Hour, "how long, such as 30m or 8h")
+	return command
+}
+
+func (s *session) grantsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "grants", Short: "List what agents may do without asking", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := s.app.Grants(cmd.Context())
+			return show(s, list, err, renderGrants)
+		},
+	}
+	command.AddCommand(&cobra.Command{
+		Use: "revoke ID", Short: "End a grant", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			grant, err := s.app.Revoke(cmd.Context(), args[0])
+			return show(s, grant, err, func(p *printer, g change.Allowance) {
+				p.line("Revoked the grant for %s in %s.", g.Action, g.Project.Name)
+			})
+		},
+	})
+	return command
+}
+
+func renderGrants(p *printer, list app.GrantList) {
+	if len(list.Grants) == 0 {
+		p.line("No grant is in force.")
+		return
+	}
+	var rows [][]string
+	for _, g := range list.Grants {
+		rows = append(rows, []string{g.ID.Short(), string(g.Action), g.Project.Name, roughly(time.Until(g.ExpiresAt)), strconv.Itoa(g.Uses), g.GrantedBy.Name})
+	}
+	p.table([]string{"ID", "ACTION", "PROJECT", "LEFT", "USES", "FROM"}, rows)
+}

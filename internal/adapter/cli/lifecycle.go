@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+)
+
+func fixFlags(command *cobra.Command) *app.FixRequest {
+	request := &app.FixRequest{}
+	command.Args = cobra.MaximumNArgs(1)
+	profileFlag(command, &request.Profiles)
+	command.Flags().StringVar((*string)(&request.Write), "write", "", "where the fix goes: source or override (default: the least intrusive file)")
+	return request
+}
+
+func (s *session) upCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "up [PROJECT]", Short: "Start a project, moving any port that it cannot bind",
+		Long: `Start a project and wait until it is healthy. A port that something else holds is moved first, in the
+project's own files, so that plain "docker compose up" keeps working. If the start fails, all is put back.`,
+		Example: "  arbiter up\n  arbiter up shop --profile debug --yes",
+	}
+	request := fixFlags(command)
+	return s.changeCommand(command, func(args []string) (app.Intent, error) {
+		request.Identifier = optional(args)
+		return app.Up(*request), nil
+	})
+}
+
+func (s *session) prepareCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "prepare [PROJECT]", Short: "Give a project ports of its own, without starting it",
+		Long: `Move a project off every port that is held now or that another known project claims.
+Nothing is started that was not running.`,
+	}
+	request := fixFlags(command)
+	return s.changeCommand(command, func(args []string) (app.Intent, error) {
+		request.Identifier = optional(args)
+		return app.Prepare(*request, false), nil
+	})
+}
+
+func (s *session) planCommand() *cobra.Command {
+	command := &cobra.Command{Use: "plan [PROJECT]", Short: "Show what prepare would change"}
+	request := fixFlags(command)
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Identifier = optional(args)
+		plan, err := s.app.Preview(cmd.Context(), app.Prepare(*request, false))
+		return show(s, plan, err, renderPlan)
+	}
+	return command
+}
+
+func (s *session) stopCommand() *cobra.Command {
+	return s.projectCommand("stop", "Stop a project's containers, under every profile", app.Stop)
+}
+
+func (s *session) restartCommand() *cobra.Command {
+	return s.projectCommand("restart", "Restart a project's running containers", app.Restart)
+}
+
+func (s *session) downCommand() *cobra.Command {
+	return s.projectCommand("down", "Stop and remove a project's containers, keeping every volume", app.Down)
+}
+
+func (s *session) projectCommand(name, short string, intent func(app.ProjectQuery) app.Intent) *cobra.Command {
+	var query app.ProjectQuery
+	command := &cobra.Command{Use: name + " [PROJECT]", Short: short, Args: cobra.MaximumNArgs(1)}
+	profileFlag(command, &query.Profiles)
+	return s.changeCommand(command, func(args []string) (app.Intent, error) {
+		query.Identifier = optional(args)
+		return intent(query), nil
+	})
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/system/disk"
+)
+
+func profileFlag(command *cobra.Command, profiles *[]string) {
+	command.Flags().StringArrayVar(profiles, "profile", nil, "turn on a Compose profile (repeatable)")
+}
+
+func (s *session) projectsCommand() *cobra.Command {
+	query := app.ProjectsQuery{Page: app.Whole}
+	command := &cobra.Command{
+		Use: "projects", Short: "List the known projects", Args: cobra.NoArgs,
+		Long: "A project is known once you have used or registered it, or if it is under PROJECT_ROOTS.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := s.app.Projects(cmd.Context(), query)
+			defer s.warnInText(list.Warnings)
+			return show(s, list, err, renderProjects)
+		},
+	}
+	command.Flags().BoolVar(&query.Scan, "scan", false, "register all that is under PROJECT_ROOTS, even what was unregistered")
+	return command
+}
+
+func renderProjects(p *printer, list app.ProjectList) {
+	if len(list.Projects) == 0 {
+		p.line("No project is known yet. Run `arbiter` in one, or set PROJECT_ROOTS.")
+		return
+	}
+	var rows [][]string
+	for _, project := range list.Projects {
+		var numbers []string
+		for _, m := range joinRanges(project.Ports) {
+			if m.Active {
+				numbers = append(numbers, span(m.HostPort, m.HostPortEnd))
+			}
+		}
+		if project.Error != "" {
+			numbers = []string{"unknown"}
+		}
+		rows = append(rows, []string{project.Name, change.ID(project.ID).Short(), p.path(project.Path), strings.Join(slices.Compact(numbers), " ")})
+	}
+	p.table([]string{"NAME", "ID", "PATH", "PORTS"}, rows)
+}
+
+// joinedMapping is a mapping, or the range of them that one line of a file gives.
+type joinedMapping struct {
+	projects.Mapping
+	lastContainerPort uint16
+}
+
+func joinRanges(mappings []projects.Mapping) []joinedMapping {
+	var joined []joinedMapping
+	for i, m := range mappings {
+		if i > 0 {
+			next := mappings[i-1]
+			next.HostPort, next.ContainerPort = next.HostPort+1, next.ContainerPort+1
+			if last := &joined[len(joined)-1]; next == m {
+				last.HostPortEnd, last.lastContainerPort = m.HostPort, m.ContainerPort
+				continue
+			}
+		}
+		joined = append(joined, joinedMapping{Mapping: m})
+	}
+	return joined
+}
+
+func (s *session) registerCommand() *cobra.Command {
+	var moved string
+	command := &cobra.Command{
+		Use: "register [PATH]", Short: "Make a project known, so that its ports count", Args: cobra.MaximumNArgs(1),
+		Example: "  arbiter register ~/dev/shop\n  arbiter register ~/work/shop --relink shop",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var details projects.Details
+			if path := cmp.Or(optional(args), "."); moved != "" {
+				details, err = s.app.Relink(cmd.Context(), moved, path)
+			} else {
+				details, err = s.app.Register(cmd.Context(), app.RegisterRequest{Path: path})
+			}
+			if details.Error != "" {
+				defer s.warnInText([]string{"Its ports are unknown: " + details.Error})
+			}
+			return show(s, details, err, func(p *printer, d projects.Details) {
+				p.line("Registered %s (%s) at %s.", d.Name, change.ID(d.ID).Short(), p.path(d.Path))
+			})
+		},
+	}
+	command.Flags().StringVar(&moved, "relink", "", "the `PROJECT` that has moved to PATH; it keeps its id, history and grants")
+	return command
+}
+
+func (s *session) unregisterCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "unregister [PROJECT]", Short: "Forget a project, leaving its files and containers alone", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			project, err := s.app.Unregister(cmd.Context(), optional(args))
+			return show(s, project, err, func(p *printer, project projects.Project) { p.line("Unregistered %s.", project.Name) })
+		},
+	}
+}
+
+func (s *session) inspectCommand() *cobra.Command {
+	var query app.ProjectQuery
+	command := &cobra.Command{
+		Use: "inspect [PROJECT]", Short: "Show a project's ports, and where each is set", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			query.Identifier = optional(args)
+			details, err := s.app.Inspect(cmd.Context(), query)
+			return show(s, details, err, renderDetails)
+		},
+	}
+	profileFlag(command, &query.Profiles)
+	return command
+}
+
+func renderDetails(p *printer, d projects.Details) {
+	p.line("%s  %s\n", p.paint(bold, d.Name), p.path(d.Path))
+	var rows [][]string
+	for _, m := range joinRanges(d.Ports) {
+		host := span(m.HostPort, m.HostPortEnd)
+		if m.HostIP != "" {
+			host = net.JoinHostPort(m.HostIP, host)
+		}
+		if m.HostPortEnd != 0 && m.lastContainerPort == 0 {
+			host += " (any one)"
+		}
+		if !m.Active {
+			host += " (profile off)"
+		}
+		at := fmt.Sprintf("%s:%d", disk.Relative(d.Path, m.Source), m.Line)
+		if m.Variable != "" {
+			at += fmt.Sprintf(", %s from %s", m.Variable, disk.Relative(d.Path, m.VariableSource))
+		}
+		if m.VariableLine != 0 {
+			at += ":" + strconv.Itoa(m.VariableLine)
+		}
+		rows = append(rows, []string{m.Service, host, span(m.ContainerPort, m.lastContainerPort) + "/" + m.Protocol, at})
+	}
+	if len(rows) == 0 {
+		p.line("It publishes no fixed host port.")
+	} else {
+		p.table([]string{"SERVICE", "HOST", "CONTAINER", "SET AT"}, rows)
+	}
+	p.section("Notes", d.Notes)
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+)
+
+func renderPlan(p *printer, proposal app.Proposal) {
+	if proposal.Status == app.Unchanged {
+		p.line("%s.", proposal.Summary)
+		p.section("Notes", proposal.Notes)
+		return
+	}
+	renderReview(p, proposal.Review)
+}
+
+func renderReview(p *printer, review change.Review) {
+	tone := yellow
+	if review.Risk.Above(change.MediumRisk) {
+		tone = red
+	} else if !review.Risk.Above(change.LowRisk) {
+		tone = green
+	}
+	p.line("%s  %s", p.paint(bold, review.Summary), p.paint(tone, string(review.Risk)))
+	for _, forecast := range review.Forecast {
+		p.line("  %s", forecast)
+	}
+	if review.Diff != "" {
+		p.line("")
+		renderDiff(p, review.Diff)
+	}
+	steps := make([]string, len(review.Steps))
+	for i, step := range review.Steps {
+		steps[i] = fmt.Sprintf("%d. %s", i+1, step)
+	}
+	p.section("Steps", steps)
+	p.section("Cannot be undone", review.CannotUndo)
+	p.section("Notes", review.Notes)
+}
+
+func renderDiff(p *printer, diff string) {
+	tones := map[byte]colour{'+': green, '-': red, '@': cyan}
+	for line := range strings.Lines(diff) {
+		line = strings.TrimRight(line, "\r\n")
+		if line != "" && tones[line[0]] != "" {
+			line = p.paint(tones[line[0]], line)
+		}
+		p.line("%s", line)
+	}
+}
+
+func renderConclusion(p *printer, proposal app.Proposal) {
+	if proposal.Outcome != nil {
+		p.line("")
+		renderOutcome(p, proposal.ApprovalID, proposal.Undoable, *proposal.Outcome)
+	}
+	renderAddresses(p, proposal.Addresses)
+	if proposal.Next != "" {
+		p.line("\n%s", proposal.Next)
+	}
+}
+
+func renderOutcome(p *printer, id change.ID, undoable bool, outcome change.Outcome) {
+	switch outcome.Status {
+	case change.Completed:
+		undo := ""
+		if undoable {
+			undo = fmt.Sprintf(" To take it back, run `arbiter undo %s`.", id.Short())
+		}
+		p.line("%s%s", p.paint(green, "Done and verified."), undo)
+		return
+	case change.Running:
+		p.line("It is still running.")
+		return
+	case change.VerificationFailed:
+		p.line("%s %s", p.paint(red, "Verification failed:"), outcome.Error)
+	case change.Failed, change.Interrupted:
+		p.line("%s %s", p.paint(red, "Failed:"), outcome.Error)
+	}
+	if outcome.Hint != "" {
+		p.line("%s", outcome.Hint)
+	}
+	for _, evidence := range outcome.Evidence {
+		p.section("Last lines of "+evidence.Name, evidence.Lines)
+	}
+	switch {
+	case outcome.Reverted == nil:
+	case *outcome.Reverted:
+		p.line("\nThe change was reverted.")
+	case outcome.RevertError == "":
+		p.line("\nThe change was not reverted.")
+	default:
+		p.line("\n%s %s\nOnce that is mended, `arbiter undo %s` tries again.", p.paint(red, "The revert failed too:"), outcome.RevertError, id.Short())
+	}
+}
+
+func renderAddresses(p *printer, addresses []change.Address) {
+	if len(addresses) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, a := range addresses {
+		rows = append(rows, []string{a.Service, cmp.Or(a.URL, a.Address), fmt.Sprintf("→ %d/%s", a.ContainerPort, a.Protocol)})
+	}
+	p.line("")
+	p.table(nil, rows)
+}

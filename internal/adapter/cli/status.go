@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/domain/projects"
+)
+
+func (s *session) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "status [ID]", Short: "Show this project at a glance, or one approval in full", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return s.glance(cmd.Context())
+			}
+			approval, err := s.app.Approval(cmd.Context(), app.ApprovalQuery{ApprovalRef: app.ApprovalRef{ApprovalID: args[0]}})
+			return show(s, approval, err, renderApproval)
+		},
+	}
+}
+
+func (s *session) glance(ctx context.Context) error {
+	glance, err := s.app.Glance(ctx)
+	if err != nil {
+		return err
+	}
+	if glance.Project != nil {
+		defer s.warnInText(glance.Project.Warnings)
+	} else {
+		defer s.warnInText(glance.Warnings)
+	}
+	return show(s, glance, nil, func(p *printer, glance app.Glance) {
+		if glance.Project != nil {
+			renderStatus(p, *glance.Project)
+		} else {
+			renderOwners(p, glance.Ports)
+			p.line("\n%s", p.paint(dim, "In a Compose project, `arbiter up` starts it on free ports. See `arbiter --help`."))
+		}
+		if len(glance.Approvals) > 0 {
+			p.line("")
+			renderInbox(p, glance.Approvals)
+		}
+	})
+}
+
+func renderStatus(p *printer, status projects.Status) {
+	p.line("%s  %s\n", p.paint(bold, status.Name), p.path(status.Path))
+	var rows [][]string
+	for _, service := range status.Services {
+		rows = append(rows, []string{service.Name, cmp.Or(service.Detail, "no container")})
+	}
+	p.table([]string{"SERVICE", "STATE"}, rows)
+	renderAddresses(p, status.Addresses)
+	renderConflicts(p, status.Conflicts)
+	switch {
+	case slices.ContainsFunc(status.Conflicts, func(c projects.Conflict) bool { return c.Live }):
+		p.line("\nTo start it on other ports, run `arbiter up`.")
+	case len(status.Conflicts) > 0:
+		p.line("\nTo give it ports of its own, run `arbiter prepare`.")
+	default:
+		p.line("\nNo conflicts.")
+	}
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+)
+
+// changeCommand finishes a command that changes something: it adds --yes and --dry-run, and takes the intent through the pipeline.
+func (s *session) changeCommand(command *cobra.Command, intent func(args []string) (app.Intent, error)) *cobra.Command {
+	var yes, dryRun bool
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask (an agent's --yes leaves the approval pending)")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and stop")
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		wanted, err := intent(args)
+		if err != nil {
+			return err
+		}
+		if dryRun {
+			plan, err := s.app.Preview(cmd.Context(), wanted)
+			return show(s, plan, err, renderPlan)
+		}
+		proposal, err := s.app.Propose(cmd.Context(), wanted)
+		if err != nil {
+			return err
+		}
+		return s.carry(cmd.Context(), proposal, answer{yes: yes, own: true})
+	}
+	return command
+}
+
+// answer is what is known of the person's wish before they are asked.
+type answer struct {
+	yes bool
+	// own means that this command made the proposal, so a no ends it.
+	own bool
+}
+
+func (s *session) canAsk() bool { return isTerminal(s.Stdin) && isTerminal(s.Stderr) }
+
+// carry shows a proposal, gets its approval if it can, and follows it to the end.
+func (s *session) carry(ctx context.Context, proposal app.Proposal, given answer) error {
+	asks := proposal.Status == app.ApprovalRequired && s.app.IsPerson() && !given.yes && s.canAsk()
+	if asks || !s.json {
+		stream := s.Stdout
+		if asks && (s.json || !isTerminal(stream)) {
+			stream = s.Stderr // nobody is asked about a plan that went down a pipe
+		}
+		if err := showOn(s, stream, proposal, renderPlan); err != nil {
+			return err
+		}
+	}
+	if proposal.Status == app.Unchanged || proposal.Status == app.ApprovalRequired && (!s.app.IsPerson() || !given.yes && !asks) {
+		return s.conclude(proposal)
+	}
+
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	if asks && !s.confirm(interrupts) {
+		return s.decline(ctx, proposal, given)
+	}
+	if proposal.Status == app.ApprovalRequired {
+		if err := s.app.Approve(ctx, proposal.ApprovalID); err != nil {
+			return err
+		}
+	}
+	return s.follow(ctx, proposal, interrupts)
+}
+
+func (s *session) confirm(interrupts <-chan os.Signal) bool {
+	fmt.Fprint(s.Stderr, "\nGo ahead? [y/N] ")
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(s.Stdin).ReadString('\n')
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-typed:
+		return slices.Contains([]string{"y", "yes"}, line)
+	case <-interrupts:
+		fmt.Fprintln(s.Stderr)
+		return false
+	}
+}
+
+func (s *session) decline(ctx context.Context, proposal app.Proposal, given answer) error {
+	if !given.own {
+		proposal.Next = fmt.Sprintf("It is still pending. To turn it down, run `arbiter reject %s`.", proposal.ApprovalID.Short())
+		return s.conclude(proposal)
+	}
+	if _, err := s.app.Reject(ctx, string(proposal.ApprovalID), ""); err != nil {
+		return err
+	}
+	proposal.Status, proposal.Next = app.ProposalStatus(change.Rejected), "Nothing was changed."
+	return s.conclude(proposal)
+}
+
+// follow watches a running change. The first Ctrl-C makes it revert; a second stops the watching, but not the revert.
+func (s *session) follow(ctx context.Context, proposal app.Proposal, interrupts chan os.Signal) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		select {
+		case <-interrupts:
+			signal.Stop(interrupts)
+			_ = s.app.Cancel(ctx, proposal.ApprovalID) // if this fails, the change runs on in plain sight
+		case <-ctx.Done():
+		}
+	}()
+	if !s.json {
+		fmt.Fprintln(s.Stdout)
+	}
+	ended, err := s.app.Await(ctx, proposal, s.progress)
+	if err != nil {
+		return err
+	}
+	return s.conclude(ended)
+}
+
+func (s *session) conclude(proposal app.Proposal) error {
+	switch err := show(s, proposal, nil, renderConclusion); {
+	case err != nil || proposal.Status == app.Unchanged || proposal.Is(change.Completed):
+		return err
+	case proposal.Status == app.ApprovalRequired:
+		return exit(exitWaiting)
+	case proposal.Is(change.VerificationFailed):
+		return exit(exitUnverified)
+	default:
+		return exit(exitFailed)
+	}
+}

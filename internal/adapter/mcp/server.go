@@ -1,0 +1,104 @@
+// Package mcp serves the catalog over the Model Context Protocol. It holds no rules, and its callers are always agents.
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"arbiter/internal/app"
+	"arbiter/internal/fault"
+)
+
+const instructions = `Arbiter knows who holds each port on this machine, and fixes port clashes between Compose projects.
+You look and propose; a person approves; Arbiter applies exactly that, verifies it and can undo it.
+When a start fails on a port, call project_start. Do not edit ports or stop other projects' containers yourself.
+When a reply's status is approval_required, give the person the command in next, then call approval_get with wait_seconds.`
+
+// progressInterval rate-limits progress notifications.
+const progressInterval = 200 * time.Millisecond
+
+// Serve speaks MCP on a pair of streams until the client hangs up or ctx ends.
+func Serve(ctx context.Context, a *app.App, toolsets []app.Toolset, in io.Reader, out io.Writer) error {
+	return NewServer(a, toolsets).Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
+}
+
+type nopCloser struct{ io.Writer }
+
+func (nopCloser) Close() error { return nil }
+
+// NewServer makes a tool of each operation in the toolsets.
+func NewServer(a *app.App, toolsets []app.Toolset) *sdk.Server {
+	server := sdk.NewServer(&sdk.Implementation{Name: "arbiter", Version: app.Version()}, &sdk.ServerOptions{Instructions: instructions})
+	for _, operation := range app.Catalog() {
+		if operation.Toolset == app.Always || slices.Contains(toolsets, operation.Toolset) {
+			server.AddTool(toolOf(operation), handlerOf(a, operation))
+		}
+	}
+	return server
+}
+
+func toolOf(operation app.Operation) *sdk.Tool {
+	return &sdk.Tool{
+		Name: operation.Name, Description: operation.Description,
+		InputSchema: operation.InputSchema(), OutputSchema: operation.OutputSchema(),
+		Annotations: &sdk.ToolAnnotations{
+			ReadOnlyHint:    operation.Effect == app.Reads,
+			DestructiveHint: new(operation.Effect == app.ProposesLoss),
+			// Under a grant a proposal runs at once, and a second restart is a second restart.
+			IdempotentHint: operation.Effect == app.Reads || operation.Effect == app.Records,
+			OpenWorldHint:  new(false),
+		},
+	}
+}
+
+func handlerOf(a *app.App, operation app.Operation) sdk.ToolHandler {
+	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		reply, failure := operation.Call(ctx, a.AsAgent(clientName(request)), request.Params.Arguments, progressTo(ctx, request))
+		if failure != nil {
+			// Only as text: some clients check structured content against the output schema even for an error.
+			text, err := encode(struct {
+				Error *fault.Report `json:"error"`
+			}{failure})
+			return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}}, err
+		}
+		text, err := encode(reply)
+		return &sdk.CallToolResult{StructuredContent: text, Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}}, err
+	}
+}
+
+// encode leaves <, > and & as they are, since a model reads the text.
+func encode(reply any) (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(reply)
+	return bytes.TrimSpace(text.Bytes()), err
+}
+
+// clientName is what the client calls itself. It labels proposals, and decides nothing.
+func clientName(request *sdk.CallToolRequest) string {
+	if info := request.ClientInfo(); info != nil && info.Name != "" {
+		return fmt.Sprintf("%.60s over MCP", info.Name)
+	}
+	return "MCP"
+}
+
+func progressTo(ctx context.Context, request *sdk.CallToolRequest) func(string) {
+	token := request.Params.GetProgressToken()
+	var sent float64
+	var last time.Time
+	return func(text string) {
+		if token == nil || time.Since(last) < progressInterval {
+			return
+		}
+		sent, last = sent+1, time.Now()
+		_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: sent, Message: text})
+	}
+}

@@ -1,0 +1,169 @@
+// Package app wires the domains to the pipeline and offers their operations to the adapters.
+// Start-up is lazy: nothing is opened until an operation needs it.
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/containers"
+	"arbiter/internal/domain/files"
+	"arbiter/internal/domain/ports"
+	"arbiter/internal/domain/processes"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/host"
+	"arbiter/internal/system/secret"
+)
+
+// ApplyCommand is the hidden command of the process that applies an approved plan.
+const ApplyCommand = "__apply"
+
+// Caller is the process that Arbiter runs in. Nothing below reads the real environment, so tests can give their own.
+type Caller struct {
+	// Dir is the working directory as the caller's shell spells it.
+	Dir string
+	Env map[string]string
+	Log *slog.Logger
+}
+
+// App is Arbiter as one principal uses it.
+type App struct {
+	*wiring
+	principal change.Principal
+}
+
+type wiring struct {
+	caller   Caller
+	settings Settings
+	secrets  *secret.Masker
+
+	observer func() *ports.Observer
+
+	mu    sync.Mutex
+	state *state
+}
+
+// state is all that needs the database.
+type state struct {
+	db       *db.DB
+	changes  *change.Service
+	projects *projects.Service
+}
+
+// New reads the settings and opens nothing. The principal is a person unless the environment has a coding agent's marker.
+func New(caller Caller) (*App, error) {
+	settings, err := loadSettings(caller)
+	if err != nil {
+		return nil, err
+	}
+	w := &wiring{caller: caller, settings: settings, secrets: &secret.Masker{}}
+	w.secrets.LearnVariables(caller.Env)
+	w.observer = sync.OnceValue(func() *ports.Observer {
+		_ = os.MkdirAll(settings.StateDir, 0o700) // for the hint file, which can be done without
+		return &ports.Observer{
+			Machine: host.Machine{HintFile: filepath.Join(settings.StateDir, "socket-hints")},
+			Engine:  docker.Connect(docker.Locate(caller.Env)),
+			Secrets: w.secrets,
+		}
+	})
+	return &App{w, shellPrincipal(caller.Env)}, nil
+}
+
+// AsAgent returns the same Arbiter for a caller that is an agent whatever its environment says.
+func (a *App) AsAgent(name string) *App {
+	return &App{a.wiring, change.Principal{Role: change.Agent, Name: name}}
+}
+
+// IsPerson reports whether the caller may decide approvals.
+func (a *App) IsPerson() bool { return a.principal.Role == change.Person }
+
+// Outbound is the one boundary that replies, errors and progress cross on their way out. It masks secrets and disarms control characters.
+func Outbound[T any](a *App, reply T) T {
+	if a == nil { // before the settings could be read
+		return secret.Clean(&secret.Masker{}, reply)
+	}
+	return secret.Clean(a.secrets, reply)
+}
+
+// Close releases the database, if it was opened.
+func (a *App) Close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.state == nil {
+		return nil
+	}
+	return a.state.db.Close()
+}
+
+func (w *wiring) containers() *containers.Service {
+	return &containers.Service{Engine: w.observer().Engine, Secrets: w.secrets}
+}
+
+// lockDir goes with the database, so that all who share one share the other.
+func (w *wiring) lockDir() string { return w.settings.Database + ".locks" }
+
+// open does not remember a failure, so that a server gets over one.
+func (w *wiring) open(ctx context.Context) (*state, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.state != nil {
+		return w.state, nil
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	database, err := db.Open(ctx, w.settings.Database)
+	if err != nil {
+		return nil, err
+	}
+	changes := &change.Service{
+		DB: database, LockDir: w.lockDir(), Secrets: w.secrets, Log: w.caller.Log, Now: time.Now,
+		Kinds:   append(projects.Steps(), files.Write{}, files.Exclude{}, containers.Switch{}, processes.Signal{}, ports.Released{}),
+		Applier: []string{executable, ApplyCommand}, AutoApproveLowRisk: w.settings.AutoApproveLowRisk,
+		ApplierEnv: []string{"ARBITER_STATE_DIRECTORY=" + w.settings.StateDir, "ARBITER_DATABASE_URL=" + w.settings.Database},
+	}
+	w.state = &state{db: database, changes: changes, projects: &projects.Service{
+		DB: database, Ports: w.observer(), Secrets: w.secrets, Reserved: changes.Reserved,
+		Dir: w.caller.Dir, Shell: w.caller.Env, Roots: w.settings.Roots, Depth: w.settings.ScanDepth,
+		Search: w.settings.Search, Patience: w.settings.VerifyTimeout, Build: buildOf(executable),
+	}}
+	return w.state, nil
+}
+
+// project opens the state and finds a project in it.
+func (a *App) project(ctx context.Context, reference string) (*state, projects.Project, error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return nil, projects.Project{}, err
+	}
+	p, err := s.projects.Resolve(ctx, a.principal, reference)
+	return s, p, err
+}
+
+func (a *App) inProject() bool { return projects.Around(a.caller.Dir, a.caller.Env) != "" }
+
+func buildOf(executable string) string {
+	info, err := os.Stat(executable)
+	if err != nil {
+		return fmt.Sprint("process ", os.Getpid()) // deleted since it started, as by "go run"
+	}
+	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano())
+}
+
+// Version is the release of this binary.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "dev"
+}

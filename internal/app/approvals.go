@@ -1,0 +1,182 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
+)
+
+func (a *App) approval(ctx context.Context, id string) (*state, change.Approval, error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return nil, change.Approval{}, err
+	}
+	approval, err := s.changes.Get(ctx, id)
+	return s, approval, err
+}
+
+// ApprovalRef names an approval.
+type ApprovalRef struct {
+	ApprovalID string `json:"approval_id"`
+}
+
+// ApprovalQuery asks after an approval.
+type ApprovalQuery struct {
+	ApprovalRef
+	WaitSeconds int `json:"wait_seconds,omitempty" jsonschema:"wait up to this long, at most 600, for a decision and the outcome"`
+}
+
+// Approval reads an approval, waiting for it to be settled if asked to.
+func (a *App) Approval(ctx context.Context, query ApprovalQuery) (change.Approval, error) {
+	const longestWait = 600
+	if query.WaitSeconds < 0 || query.WaitSeconds > longestWait {
+		return change.Approval{}, fault.New(fault.Invalid, "wait_seconds must be from 0 to %d", longestWait)
+	}
+	s, approval, err := a.approval(ctx, query.ApprovalID)
+	if err != nil || query.WaitSeconds == 0 {
+		return approval, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, time.Duration(query.WaitSeconds)*time.Second)
+	defer cancel()
+	return s.changes.Watch(waiting, approval.ID, progressOf(ctx))
+}
+
+// ApprovalsQuery chooses approvals.
+type ApprovalsQuery struct {
+	All bool `json:"all,omitempty" jsonschema:"also those that have been decided or have expired"`
+	Page
+}
+
+// ApprovalList is approvals, newest first.
+type ApprovalList struct {
+	Approvals []change.Approval `json:"approvals"`
+	More
+}
+
+// Approvals lists what waits for a person.
+func (a *App) Approvals(ctx context.Context, query ApprovalsQuery) (list ApprovalList, err error) {
+	list.Approvals, list.More, err = a.listApprovals(ctx, change.Filter{Waiting: !query.All}, query.Page)
+	return list, err
+}
+
+// History is the changes that ran, newest first.
+type History struct {
+	History []change.Approval `json:"history"`
+	More
+}
+
+// History lists the changes of one project, or with no reference of the machine.
+func (a *App) History(ctx context.Context, reference string, page Page) (history History, err error) {
+	var p projects.Project
+	if reference != "" {
+		if _, p, err = a.project(ctx, reference); err != nil {
+			return history, err
+		}
+	}
+	history.History, history.More, err = a.listApprovals(ctx, change.Filter{Ran: true, ProjectID: p.ID}, page)
+	return history, err
+}
+
+func (a *App) listApprovals(ctx context.Context, filter change.Filter, page Page) ([]change.Approval, More, error) {
+	size, err := page.size()
+	if err != nil {
+		return nil, More{}, err
+	}
+	s, err := a.open(ctx)
+	if err != nil {
+		return nil, More{}, err
+	}
+	filter.Limit, filter.Offset = size+1, page.Offset
+	found, err := s.changes.List(ctx, filter)
+	if len(found) > size {
+		return found[:size], More{page.Offset + size}, err
+	}
+	return found, More{}, err
+}
+
+// Reject turns a proposal down. It is not in the catalog, and fails for an agent.
+func (a *App) Reject(ctx context.Context, id, reason string) (change.Approval, error) {
+	s, approval, err := a.approval(ctx, id)
+	if err == nil {
+		err = s.changes.Reject(ctx, a.principal, approval.ID, reason)
+	}
+	if err != nil {
+		return approval, err
+	}
+	return s.changes.Get(ctx, id)
+}
+
+// Withdraw takes back a proposal.
+func (a *App) Withdraw(ctx context.Context, ref ApprovalRef) (change.Approval, error) {
+	s, approval, err := a.approval(ctx, ref.ApprovalID)
+	if err == nil {
+		err = s.changes.Withdraw(ctx, a.principal, approval)
+	}
+	if err != nil {
+		return approval, err
+	}
+	return s.changes.Get(ctx, ref.ApprovalID)
+}
+
+// Interruptions tells of each change whose process died. It is cheap enough to ask after every command.
+func (a *App) Interruptions(ctx context.Context) []string {
+	if left, _ := os.ReadDir(change.RunLockDir(a.lockDir())); len(left) == 0 {
+		return nil
+	}
+	s, err := a.open(ctx)
+	if err != nil {
+		return nil // the command itself reports that, if it matters
+	}
+	crashed, _ := s.changes.Crashed(ctx)
+	var warnings []string
+	for _, c := range crashed {
+		warnings = append(warnings, fmt.Sprintf("Change %s (%s) was interrupted and may be half done. Run `arbiter recover`.", c.ID.Short(), c.Summary))
+	}
+	return warnings
+}
+
+// Grantable are the actions that a grant can cover.
+var Grantable = []change.Action{projects.Prepare, projects.Up, projects.StopAction, projects.RestartAction, projects.Down, change.Undo}
+
+// GrantList is the grants in force.
+type GrantList struct {
+	Grants []change.Allowance `json:"grants"`
+}
+
+// Allow lets agents run one action in one project for a while. It is not in the catalog, and fails for an agent.
+func (a *App) Allow(ctx context.Context, action change.Action, reference string, lasts time.Duration) (change.Allowance, error) {
+	if !slices.Contains(Grantable, action) {
+		return change.Allowance{}, fault.New(fault.Invalid, "%q is not an action that can be granted", action).
+			Try("Choose one of: %s.", strings.Trim(fmt.Sprint(Grantable), "[]"))
+	}
+	s, p, err := a.project(ctx, reference)
+	if err != nil {
+		return change.Allowance{}, err
+	}
+	return s.changes.Allow(ctx, a.principal, action, p.Subject(), lasts)
+}
+
+// Grants lists the grants in force.
+func (a *App) Grants(ctx context.Context) (list GrantList, err error) {
+	s, err := a.open(ctx)
+	if err == nil {
+		list.Grants, err = s.changes.Grants(ctx)
+	}
+	return list, err
+}
+
+// Revoke ends a grant.
+func (a *App) Revoke(ctx context.Context, id string) (change.Allowance, error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return change.Allowance{}, err
+	}
+	return s.changes.Revoke(ctx, id)
+}

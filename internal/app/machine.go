@@ -1,0 +1,199 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"arbiter/internal/domain/containers"
+	"arbiter/internal/domain/ports"
+	"arbiter/internal/domain/processes"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+)
+
+// PortList is every bound port.
+type PortList struct {
+	Ports    []ports.Owner `json:"ports"`
+	Warnings []string      `json:"warnings"`
+	More
+}
+
+// Ports lists who holds each port.
+func (a *App) Ports(ctx context.Context, page Page) (PortList, error) {
+	snapshot, err := a.observer().Look(ctx)
+	if err != nil {
+		return PortList{}, err
+	}
+	owners := snapshot.Owners()
+	list := PortList{Warnings: append(snapshot.Blind(), ports.Shadows(owners)...)}
+	list.Ports, list.More, err = cut(owners, page)
+	return list, err
+}
+
+// PortQuery names one port.
+type PortQuery struct {
+	Port int `json:"port"`
+}
+
+// PortReport is who holds one port. The first owner's keys are also at the top.
+type PortReport struct {
+	Port      uint16 `json:"port"`
+	Available bool   `json:"available"`
+	*ports.Owner
+	Owners   []ports.Owner    `json:"owners"`
+	Claims   []projects.Claim `json:"claims" mask:"name" jsonschema:"known projects that publish the port"`
+	Warnings []string         `json:"warnings"`
+}
+
+// PortOwner says who holds a port, and which projects claim it.
+func (a *App) PortOwner(ctx context.Context, query PortQuery) (PortReport, error) {
+	port, err := validPort(query.Port)
+	if err != nil {
+		return PortReport{}, err
+	}
+	s, err := a.open(ctx)
+	if err != nil {
+		return PortReport{}, err
+	}
+	report := PortReport{Port: port}
+	if report.Owners, report.Claims, report.Warnings, err = s.projects.UsersOf(ctx, port); err != nil {
+		return PortReport{}, err
+	}
+	if report.Available = len(report.Owners) == 0; !report.Available {
+		report.Owner = &report.Owners[0]
+	}
+	return report, nil
+}
+
+func validPort(port int) (uint16, error) {
+	if port < 1 || port > 65535 {
+		return 0, fault.New(fault.Invalid, "a port is a number from 1 to 65535, not %d", port)
+	}
+	return uint16(port), nil
+}
+
+// FreeQuery asks for free ports.
+type FreeQuery struct {
+	PreferredPort int `json:"preferred_port"`
+	Count         int `json:"count,omitempty" jsonschema:"how many; 1 by default"`
+}
+
+// FreePorts are ports that can be bound. Port is the first.
+type FreePorts struct {
+	Port     uint16   `json:"port"`
+	Ports    []uint16 `json:"ports"`
+	Warnings []string `json:"warnings"`
+}
+
+// FirstSearchedPort is where a search starts if nobody has a preference.
+func (a *App) FirstSearchedPort() int { return int(a.settings.Search.Range.First) }
+
+// FreePorts finds ports that nothing holds, claims or has reserved.
+func (a *App) FreePorts(ctx context.Context, query FreeQuery) (FreePorts, error) {
+	const most = 1000
+	from, err := validPort(query.PreferredPort)
+	if err != nil {
+		return FreePorts{}, err
+	}
+	if query.Count < 0 || query.Count > most {
+		return FreePorts{}, fault.New(fault.Invalid, "count must be from 1 to %d, not %d", most, query.Count)
+	}
+	s, err := a.open(ctx)
+	if err != nil {
+		return FreePorts{}, err
+	}
+	a.registerHere(ctx, s)
+	free, warnings, err := s.projects.FreePorts(ctx, from, max(query.Count, 1))
+	if err != nil {
+		return FreePorts{}, err
+	}
+	return FreePorts{free[0], free, warnings}, nil
+}
+
+// ProcessQuery chooses processes.
+type ProcessQuery struct {
+	All bool `json:"all,omitempty" jsonschema:"every process, not only listeners and development tools"`
+	Page
+}
+
+// ProcessList is some of the host's processes.
+type ProcessList struct {
+	Processes []processes.Process `json:"processes"`
+	More
+}
+
+// Processes lists host processes with their ports and projects.
+func (a *App) Processes(ctx context.Context, query ProcessQuery) (list ProcessList, err error) {
+	snapshot, err := a.observer().Look(ctx)
+	if err != nil {
+		return list, err
+	}
+	list.Processes, list.More, err = cut(snapshot.Processes(query.All), query.Page)
+	return list, err
+}
+
+// ContainerList is the engine's containers.
+type ContainerList struct {
+	Containers []containers.Container `json:"containers"`
+	More
+}
+
+// Containers lists containers, stopped ones included.
+func (a *App) Containers(ctx context.Context, page Page) (list ContainerList, err error) {
+	all, err := a.containers().List(ctx)
+	if err != nil {
+		return list, err
+	}
+	list.Containers, list.More, err = cut(all, page)
+	return list, err
+}
+
+// LogQuery chooses whose logs to read.
+type LogQuery struct {
+	Identifier string `json:"identifier" jsonschema:"a container's name or id, or a project's name, id or path"`
+	Service    string `json:"service,omitempty" jsonschema:"one service of the project"`
+	Tail       int    `json:"tail,omitempty" jsonschema:"how many lines; 200 by default, at most 5000"`
+}
+
+// Logs reads the last lines of a container or a project.
+func (a *App) Logs(ctx context.Context, query LogQuery) (containers.Logs, error) {
+	of, err := a.logSources(ctx, query)
+	if err != nil {
+		return containers.Logs{}, err
+	}
+	return a.containers().Logs(ctx, of, cmp.Or(query.Tail, containers.DefaultTail))
+}
+
+// FollowLogs goes on reading until ctx ends.
+func (a *App) FollowLogs(ctx context.Context, query LogQuery, emit func(containers.Line)) error {
+	of, err := a.logSources(ctx, query)
+	if err != nil {
+		return err
+	}
+	return a.containers().Follow(ctx, of, cmp.Or(query.Tail, containers.DefaultTail), emit)
+}
+
+// logSources reads an identifier as a container, then as a service of the project around the working directory, then as a project.
+func (a *App) logSources(ctx context.Context, query LogQuery) ([]docker.Container, error) {
+	all, err := a.observer().Engine.Containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c, err := containers.Find(all, query.Identifier); query.Service == "" && !fault.Is(err, fault.NotFound) {
+		return []docker.Container{c}, err
+	}
+	if query.Service == "" && query.Identifier != "" && a.inProject() {
+		if s, here, err := a.project(ctx, ""); err == nil && slices.Contains(s.projects.Describe(ctx, here).Services, query.Identifier) {
+			return s.projects.ContainersOf(ctx, here, query.Identifier)
+		}
+	}
+	s, p, err := a.project(ctx, query.Identifier)
+	if fault.Is(err, fault.NotFound) && query.Identifier != "" {
+		return nil, fault.New(fault.NotFound, "no container or known project is called %q", query.Identifier).Try("See `arbiter containers`.")
+	} else if err != nil {
+		return nil, err
+	}
+	return s.projects.ContainersOf(ctx, p, query.Service)
+}

@@ -1,0 +1,170 @@
+package app
+
+import (
+	"context"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+)
+
+// ProjectQuery names a project.
+type ProjectQuery struct {
+	Identifier string   `json:"identifier" jsonschema:"the project's name, id or path"`
+	Profiles   []string `json:"profiles,omitempty" jsonschema:"Compose profiles to turn on"`
+}
+
+// ProjectsQuery chooses projects.
+type ProjectsQuery struct {
+	Scan bool `json:"scan,omitempty" jsonschema:"also bring back unregistered projects under PROJECT_ROOTS"`
+	Page
+}
+
+// ProjectList is the known projects.
+type ProjectList struct {
+	Projects []projects.Details `json:"projects"`
+	Warnings []string           `json:"warnings"`
+	More
+}
+
+// Projects lists the registered projects and those under the roots.
+func (a *App) Projects(ctx context.Context, query ProjectsQuery) (list ProjectList, err error) {
+	s, err := a.open(ctx)
+	if err == nil && query.Scan {
+		err = s.projects.Scan(ctx)
+	}
+	if err != nil {
+		return list, err
+	}
+	all, warnings, err := s.projects.List(ctx)
+	if err != nil {
+		return list, err
+	}
+	list.Projects, list.More, err = cut(all, query.Page)
+	list.Warnings = warnings
+	return list, err
+}
+
+// RegisterRequest names a directory.
+type RegisterRequest struct {
+	Path string `json:"path" jsonschema:"the directory in which docker compose is run"`
+}
+
+// Register makes a project known. A broken one is registered too, with its error.
+func (a *App) Register(ctx context.Context, request RegisterRequest) (projects.Details, error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return projects.Details{}, err
+	}
+	p, err := s.projects.Register(ctx, a.principal, request.Path)
+	if err != nil {
+		return projects.Details{}, err
+	}
+	return s.projects.Describe(ctx, p), nil
+}
+
+// Relink gives a project that has moved its new path.
+func (a *App) Relink(ctx context.Context, reference, path string) (projects.Details, error) {
+	s, p, err := a.project(ctx, reference)
+	if err == nil {
+		p, err = s.projects.Relink(ctx, a.principal, p, path)
+	}
+	if err != nil {
+		return projects.Details{}, err
+	}
+	return s.projects.Describe(ctx, p), nil
+}
+
+// Unregister forgets a project.
+func (a *App) Unregister(ctx context.Context, reference string) (projects.Project, error) {
+	s, p, err := a.project(ctx, reference)
+	if err != nil {
+		return p, err
+	}
+	return p, s.projects.Unregister(ctx, p)
+}
+
+// registerHere makes the project around the working directory count among the known ones. If it cannot, the others still do.
+func (a *App) registerHere(ctx context.Context, s *state) {
+	if a.inProject() {
+		_, _ = s.projects.Resolve(ctx, a.principal, "")
+	}
+}
+
+// Inspect says which ports a project publishes, and where each is set.
+func (a *App) Inspect(ctx context.Context, query ProjectQuery) (projects.Details, error) {
+	s, p, err := a.project(ctx, query.Identifier)
+	if err != nil {
+		return projects.Details{}, err
+	}
+	return s.projects.Inspect(ctx, p, query.Profiles)
+}
+
+// ConflictQuery chooses conflicts.
+type ConflictQuery struct {
+	Identifier string   `json:"identifier,omitempty" jsonschema:"only this project's"`
+	Profiles   []string `json:"profiles,omitempty" jsonschema:"Compose profiles to turn on in that project"`
+	Page
+}
+
+// ConflictList is the ports that cannot be bound as claimed.
+type ConflictList struct {
+	Conflicts []projects.Conflict `json:"conflicts"`
+	Warnings  []string            `json:"warnings"`
+	More
+}
+
+// Conflicts compares the known projects with each other and with the machine.
+func (a *App) Conflicts(ctx context.Context, query ConflictQuery) (list ConflictList, err error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return list, err
+	}
+	var only *projects.Project
+	if query.Identifier != "" || len(query.Profiles) > 0 {
+		p, err := s.projects.Resolve(ctx, a.principal, query.Identifier)
+		if err != nil {
+			return list, err
+		}
+		only = &p
+	} else {
+		a.registerHere(ctx, s)
+	}
+	all, warnings, err := s.projects.Conflicts(ctx, only, query.Profiles)
+	if err != nil {
+		return list, err
+	}
+	list.Conflicts, list.More, err = cut(all, query.Page)
+	list.Warnings = warnings
+	return list, err
+}
+
+// Glance is what a person sees first: their project, or outside one the machine's ports, and what waits for them.
+type Glance struct {
+	Project *projects.Status `json:"project"`
+	*PortList
+	Approvals []change.Approval `json:"approvals"`
+}
+
+// Glance looks at the project around the working directory.
+func (a *App) Glance(ctx context.Context) (glance Glance, err error) {
+	if a.inProject() {
+		s, p, err := a.project(ctx, "")
+		if err != nil {
+			return glance, err
+		}
+		status, err := s.projects.Status(ctx, p)
+		if err != nil {
+			return glance, err
+		}
+		glance.Project = &status
+	} else {
+		list, err := a.Ports(ctx, Whole)
+		if err != nil {
+			return glance, err
+		}
+		glance.PortList = &list
+	}
+	waiting, err := a.Approvals(ctx, ApprovalsQuery{Page: Whole})
+	glance.Approvals = waiting.Approvals
+	return glance, err
+}

@@ -1,0 +1,129 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+)
+
+// ProposalStatus is where a request for a change stands.
+type ProposalStatus string
+
+// The statuses that are not also a change's result.
+const (
+	ApprovalRequired ProposalStatus = "approval_required"
+	Unchanged        ProposalStatus = "unchanged"
+	// Planned is a dry run's.
+	Planned ProposalStatus = "planned"
+)
+
+// Proposal is the reply to every request for a change.
+type Proposal struct {
+	Status     ProposalStatus `json:"status" mask:"name" jsonschema:"approval_required, completed, verification_failed, failed or unchanged"`
+	ApprovalID change.ID      `json:"approval_id" mask:"name"`
+	change.Review
+	Changes   []projects.PortChange `json:"changes"`
+	Addresses []change.Address      `json:"addresses" mask:"name"`
+	Outcome   *change.Outcome       `json:"outcome,omitempty"`
+	Next      string                `json:"next,omitempty" mask:"name" jsonschema:"what to do now"`
+}
+
+// Is reports whether the proposal has run, or is running, with the given result.
+func (p Proposal) Is(result change.Result) bool { return p.Status == ProposalStatus(result) }
+
+// Preview makes a plan and stores nothing.
+func (a *App) Preview(ctx context.Context, intent Intent) (Proposal, error) {
+	fix, err := intent(ctx, a)
+	proposal := Proposal{Status: Planned, Review: fix.Plan.Review(), Changes: fix.Changes}
+	if fix.Plan.Empty() {
+		proposal.Status = Unchanged
+	}
+	return proposal, err
+}
+
+// Propose stores a plan, and starts it at once if it needs nobody's answer.
+func (a *App) Propose(ctx context.Context, intent Intent) (Proposal, error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return Proposal{}, err
+	}
+	var fix projects.Fix
+	approval, err := s.changes.Propose(ctx, a.principal, func(ctx context.Context) (change.Plan, error) {
+		fix, err = intent(ctx, a)
+		return fix.Plan, err
+	})
+	if err != nil || approval.ID == "" {
+		return Proposal{Status: Unchanged, Review: approval.Review, Addresses: fix.Addresses}, err
+	}
+	started, err := s.changes.ApproveIfAllowed(ctx, a.principal, approval)
+	if started {
+		approval.Status, approval.Outcome = change.Approved, &change.Outcome{Status: change.Running}
+	}
+	return a.proposalOf(approval, fix.Changes), err
+}
+
+// Pending returns an approval that can still be decided.
+func (a *App) Pending(ctx context.Context, id string) (Proposal, error) {
+	_, approval, err := a.approval(ctx, id)
+	if err != nil {
+		return Proposal{}, err
+	}
+	return a.proposalOf(approval, nil), approval.Decidable()
+}
+
+// Approve starts a pending proposal. It is not in the catalog, and fails for an agent.
+func (a *App) Approve(ctx context.Context, id change.ID) error {
+	s, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	return s.changes.Approve(ctx, a.principal, id)
+}
+
+// Await follows a proposal that has been started to its end, or until ctx ends.
+func (a *App) Await(ctx context.Context, p Proposal, see func(change.Entry)) (Proposal, error) {
+	s, err := a.open(ctx)
+	if err != nil {
+		return p, err
+	}
+	approval, err := s.changes.Watch(ctx, p.ApprovalID, see)
+	return a.proposalOf(approval, p.Changes), err
+}
+
+// Cancel asks a running change to revert.
+func (a *App) Cancel(ctx context.Context, id change.ID) error {
+	s, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	return s.changes.Cancel(ctx, a.principal, id)
+}
+
+// Apply is the body of the process that an approval starts.
+func (a *App) Apply(ctx context.Context, id change.ID) error {
+	s, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	return s.changes.Apply(ctx, id)
+}
+
+func (a *App) proposalOf(approval change.Approval, changes []projects.PortChange) Proposal {
+	p := Proposal{Status: ProposalStatus(approval.Status), ApprovalID: approval.ID, Review: approval.Review, Changes: changes}
+	id := approval.ID.Short()
+	switch outcome := approval.Outcome; {
+	case approval.Status == change.Pending && a.IsPerson():
+		p.Status, p.Next = ApprovalRequired, fmt.Sprintf("Nothing has changed yet. To go ahead, run `arbiter approve %s`.", id)
+	case approval.Status == change.Pending:
+		p.Status = ApprovalRequired
+		p.Next = fmt.Sprintf("Nothing has changed yet, and an agent cannot approve. Ask the person to run `arbiter approve %s` in their own terminal.", id)
+	case outcome == nil:
+	case outcome.Status == change.Interrupted:
+		p.Status, p.Outcome = ProposalStatus(change.Failed), outcome
+	default:
+		p.Status, p.Outcome, p.Addresses = ProposalStatus(outcome.Status), outcome, outcome.Addresses
+	}
+	return p
+}

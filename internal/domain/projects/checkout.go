@@ -1,0 +1,123 @@
+package projects
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"arbiter/internal/domain/ports"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/docker"
+)
+
+// checkout is a project together with its containers.
+type checkout struct {
+	Project
+	// summary is empty if the files cannot be read.
+	summary *compose.Summary
+	// composeName is the name under which Compose is run.
+	composeName string
+	own         []docker.Container
+	// former were made from these files under another name. Compose no longer counts them, but they may hold ports.
+	former []docker.Container
+	// rivals have the same Compose name but belong to another directory. Compose would take them over.
+	rivals []docker.Container
+}
+
+// newCheckout sorts containers by their labels. A nil summary stands for files that cannot be read.
+func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *checkout {
+	c := &checkout{Project: p, summary: summary, composeName: p.composeName}
+	if summary == nil {
+		c.summary = &compose.Summary{WorkingDir: p.Path}
+	} else if summary.Named || summary.WorkingDir != p.Path {
+		c.composeName = summary.Name
+	}
+	home := disk.RealPath(c.summary.WorkingDir)
+	var fromHere []docker.Container
+	for _, container := range all {
+		if container.Project() != "" && disk.RealPath(container.WorkingDir()) == home && c.usesFile(container.FirstFile()) {
+			fromHere = append(fromHere, container)
+		}
+	}
+	// A name that is only the directory's gives way to the one in use: it may have come from a symbolic link, or from -p.
+	inUse := slices.ContainsFunc(fromHere, func(container docker.Container) bool { return container.Project() == c.composeName })
+	if !c.summary.Named && !inUse && len(fromHere) > 0 {
+		c.composeName = fromHere[0].Project()
+	}
+	c.composeName = cmp.Or(c.composeName, c.summary.Name)
+
+	c.former = slices.DeleteFunc(fromHere, func(container docker.Container) bool { return container.Project() == c.composeName })
+	c.own, c.rivals = containersNamed(c.composeName, home, all)
+	return c
+}
+
+func (c *checkout) usesFile(path string) bool {
+	return len(c.summary.Files) == 0 || disk.RealPath(path) == disk.RealPath(c.summary.Files[0])
+}
+
+// containersNamed splits the containers of a Compose name into a directory's own and those of other directories.
+// Those of a directory that is gone count as its own, since that is what a moved project looks like.
+func containersNamed(name, home string, all []docker.Container) (own, rivals []docker.Container) {
+	for _, container := range all {
+		if container.Project() != name || name == "" || container.OneOff() {
+			continue
+		}
+		if _, err := os.Stat(container.WorkingDir()); os.IsNotExist(err) || disk.RealPath(container.WorkingDir()) == home {
+			own = append(own, container)
+		} else {
+			rivals = append(rivals, container)
+		}
+	}
+	return own, rivals
+}
+
+// refuseRivals keeps Compose away from another checkout's containers.
+func refuseRivals(code fault.Code, rivals []docker.Container) error {
+	if len(rivals) == 0 {
+		return nil
+	}
+	return fault.New(code, "the Compose name %s is in use by the checkout in %s, whose containers and data Compose would take for this one's",
+		rivals[0].Project(), rivals[0].WorkingDir()).Try("Give this checkout a name of its own: set COMPOSE_PROJECT_NAME in its .env.")
+}
+
+func (c *checkout) containersOf(service string) []docker.Container { return ofService(c.own, service) }
+
+func ofService(all []docker.Container, service string) []docker.Container {
+	return slices.DeleteFunc(slices.Clone(all), func(container docker.Container) bool { return container.Service() != service })
+}
+
+func (c *checkout) owns(owner ports.Owner) bool {
+	return owner.Container() != nil && slices.ContainsFunc(c.own, func(own docker.Container) bool { return own.ID == owner.Container().ID })
+}
+
+// yields reports whether starting the project would keep or replace the holder of a port.
+// A container under a profile that is now off, or of a service that is gone, would stay in the way.
+func (c *checkout) yields(owner ports.Owner) bool {
+	service, _ := c.summary.Service(owner.ComposeService)
+	return c.owns(owner) && service.Active
+}
+
+// publishing reports whether a running container of a service has a port now.
+func (c *checkout) publishing(service string, binding ports.Binding) bool {
+	for _, container := range c.own {
+		if container.Service() == service && slices.ContainsFunc(container.Ports, func(p docker.Published) bool {
+			return binding.Overlaps(ports.Bind(p.Protocol, p.HostIP.String(), p.HostPort))
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// place shortens a place for a message.
+func (c *checkout) place(p compose.Place) compose.Place {
+	return compose.Place{File: disk.Relative(c.Path, p.File), Line: p.Line}
+}
+
+func (s *Service) program(c *checkout, profiles []string) compose.Program {
+	return compose.Program{
+		Endpoint: s.endpoint(), Dir: c.Path, Name: c.composeName, Shell: c.summary.Shell, Profiles: profiles, ByLabel: len(c.summary.Files) == 0,
+	}
+}

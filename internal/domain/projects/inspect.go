@@ -1,0 +1,90 @@
+package projects
+
+import "context"
+
+// Details is a project with what its files declare.
+type Details struct {
+	Project
+	ComposeName  string    `json:"compose_name" mask:"name"`
+	ComposeFiles []string  `json:"compose_files" mask:"name"`
+	Dockerfiles  []string  `json:"dockerfiles" mask:"name"`
+	Services     []string  `json:"services" mask:"name"`
+	Ports        []Mapping `json:"ports" mask:"name"`
+	Notes        []string  `json:"notes"`
+	Error        string    `json:"error,omitempty" jsonschema:"why the project cannot be read"`
+}
+
+// Mapping is one published port, traced to where it is set.
+type Mapping struct {
+	Service        string `json:"service"`
+	HostIP         string `json:"host_ip"`
+	HostPort       uint16 `json:"host_port"`
+	HostPortEnd    uint16 `json:"host_port_end,omitempty" jsonschema:"set if the engine picks any one port from host_port to here"`
+	ContainerPort  uint16 `json:"container_port"`
+	Protocol       string `json:"protocol"`
+	Active         bool   `json:"active" jsonschema:"false under a profile that is off"`
+	Source         string `json:"source"`
+	Line           int    `json:"line"`
+	Variable       string `json:"variable"`
+	VariableSource string `json:"variable_source,omitempty" jsonschema:"an env file, shell, or default"`
+	VariableLine   int    `json:"variable_line,omitempty"`
+}
+
+// Inspect reads one project.
+func (s *Service) Inspect(ctx context.Context, p Project, profiles []string) (Details, error) {
+	model, err := s.load(ctx, p, s.request(p, true, profiles))
+	if err != nil {
+		return Details{}, err
+	}
+	return detailsOf(reading{Project: p, summary: &model.Summary}), nil
+}
+
+// Describe is Inspect for a project that may be broken.
+func (s *Service) Describe(ctx context.Context, p Project) Details {
+	summary, entry, err := s.read(ctx, p, false)
+	if entry != nil {
+		s.saveCache(ctx, map[string]string{p.ID: string(entry)})
+	}
+	return detailsOf(reading{p, summary, err})
+}
+
+// List reads every known project.
+func (s *Service) List(ctx context.Context) ([]Details, []string, error) {
+	readings, warnings, err := s.readAll(ctx, "")
+	all := make([]Details, len(readings))
+	for i, r := range readings {
+		all[i] = detailsOf(r)
+	}
+	return all, warnings, err
+}
+
+func detailsOf(r reading) Details {
+	d := Details{Project: r.Project}
+	if r.err != nil {
+		d.Error = r.err.Error()
+		return d
+	}
+	d.ComposeName, d.ComposeFiles, d.Notes = newCheckout(r.Project, r.summary, nil).composeName, r.summary.Files, r.summary.Notes
+	d.Dockerfiles = r.summary.Dockerfiles
+	for _, service := range r.summary.Services {
+		d.Services = append(d.Services, service.Name)
+	}
+	for _, p := range r.summary.Ports {
+		m := Mapping{
+			Service: p.Service, HostIP: p.HostIP, HostPort: p.First, ContainerPort: p.Target, Protocol: p.Protocol, Active: p.Active,
+			Source: p.Origin.File, Line: p.Origin.Line, Variable: p.Origin.Variable, VariableSource: p.Origin.SetAt.File, VariableLine: p.Origin.SetAt.Line,
+		}
+		if m.Variable != "" && m.VariableSource == "" {
+			m.VariableSource = "default"
+		}
+		count := p.Size()
+		if p.AnyOne {
+			m.HostPortEnd, count = p.Last, 1
+		}
+		for range count {
+			d.Ports = append(d.Ports, m)
+			m.HostPort, m.ContainerPort = m.HostPort+1, m.ContainerPort+1
+		}
+	}
+	return d
+}

@@ -1,0 +1,121 @@
+package projects
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/containers"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/docker"
+)
+
+// checkout finds a project's containers, even if its files are broken or gone.
+func (s *Service) checkout(ctx context.Context, p Project, profiles []string) (*checkout, error) {
+	all, err := s.Ports.Engine.Containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var summary *compose.Summary
+	if model, err := s.load(ctx, p, s.request(p, true, profiles)); err == nil {
+		summary = &model.Summary
+	}
+	return newCheckout(p, summary, all), nil
+}
+
+// ContainersOf lists a project's containers, or those of one of its services.
+func (s *Service) ContainersOf(ctx context.Context, p Project, service string) ([]docker.Container, error) {
+	c, err := s.checkout(ctx, p, nil)
+	if err != nil {
+		return nil, err
+	}
+	found, what := slices.Concat(c.own, c.former), p.Name
+	if service != "" {
+		found, what = ofService(found, service), "the service "+service+" of "+p.Name
+	}
+	if len(found) == 0 {
+		return nil, fault.New(fault.NotFound, "%s has no containers", what).Try("See `arbiter containers`, or start it with `arbiter up`.")
+	}
+	return found, nil
+}
+
+// PlanStop plans to stop every container of a project, under any profile. With remove it plans a down, which keeps all volumes.
+func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles []string) (change.Plan, error) {
+	c, err := s.lifecycleCheckout(ctx, p, profiles)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	plan := s.newPlan(StopAction, c, profiles)
+	plan.Summary = p.Name + " is not running"
+	if remove {
+		plan.Action, plan.Summary = Down, p.Name+" has no containers"
+	}
+
+	byName := map[string][]docker.Container{}
+	for _, container := range slices.Concat(c.own, c.former) {
+		byName[container.Project()] = append(byName[container.Project()], container)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		owner := c
+		if name != c.composeName {
+			owner = &checkout{Project: p, summary: &compose.Summary{WorkingDir: c.summary.WorkingDir}, composeName: name, own: byName[name]}
+			plan.Locks = append(plan.Locks, containers.ProjectLock(s.endpoint(), name))
+		}
+		step := Stop{Group: s.group(owner, profiles), Remove: remove, Whole: true}
+		if step.Members = membersOf(owner, remove); len(step.Members) > 0 {
+			plan.Steps = append(plan.Steps, step)
+		}
+	}
+	if plan.Empty() {
+		return plan, nil
+	}
+	if plan.Summary = "Stop " + p.Name; remove {
+		plan.Summary = "Stop " + p.Name + " and remove its containers"
+		plan.Notes = []string{"No volume is removed."}
+	}
+	_, err = compose.ProgramVersion(ctx, s.endpoint())
+	return plan, err
+}
+
+// PlanRestart plans to restart a project's running containers as they are.
+func (s *Service) PlanRestart(ctx context.Context, p Project, profiles []string) (change.Plan, error) {
+	c, err := s.lifecycleCheckout(ctx, p, profiles)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	step := Restart{s.group(c, profiles)}
+	if step.Members = membersOf(c, false); len(step.Members) == 0 {
+		return change.Plan{}, fault.New(fault.Invalid, "%s is not running", p.Name).Try("Start it with `arbiter up`.")
+	}
+	plan := s.newPlan(RestartAction, c, profiles)
+	plan.Summary, plan.Steps = "Restart "+p.Name, []change.Step{step}
+	_, err = compose.ProgramVersion(ctx, s.endpoint())
+	return plan, err
+}
+
+func (s *Service) lifecycleCheckout(ctx context.Context, p Project, profiles []string) (*checkout, error) {
+	c, err := s.checkout(ctx, p, profiles)
+	if err != nil {
+		return nil, err
+	}
+	return c, refuseRivals(fault.Forbidden, c.rivals)
+}
+
+// membersOf describes the services that run, or with stopped, all that have containers.
+func membersOf(c *checkout, stopped bool) []Member {
+	var members []Member
+	for _, name := range slices.Sorted(maps.Keys(statesOf(c.own))) {
+		service, known := c.summary.Service(name)
+		service.Name = name
+		existing := c.containersOf(name)
+		m := newMember(service, c.summary, existing)
+		// The containers may be older than the files, so what they are is taken from them.
+		m.Replicas, m.Restorable, m.Ports = len(existing), known, nil
+		if stopped || m.Was == Running {
+			members = append(members, m)
+		}
+	}
+	return members
+}

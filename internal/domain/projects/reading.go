@@ -1,0 +1,144 @@
+package projects
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/disk"
+)
+
+// request says how to read a project. The variables that choose files and a name belong to the project around the
+// working directory, which direnv may have set them for; outside any project, to the one that is being acted on.
+func (s *Service) request(p Project, actedOn bool, profiles []string) compose.Request {
+	shell := s.Shell
+	if here := s.here(); here == "" && !actedOn || here != "" && disk.RealPath(here) != p.Path {
+		shell = maps.Clone(shell)
+		for _, name := range []string{"COMPOSE_FILE", "COMPOSE_PROJECT_NAME", "COMPOSE_ENV_FILES"} {
+			delete(shell, name)
+		}
+	}
+	return compose.Request{Dir: p.Path, Shell: shell, Profiles: profiles}
+}
+
+func (s *Service) load(ctx context.Context, p Project, request compose.Request) (*compose.Model, error) {
+	if _, err := os.Stat(p.Path); os.IsNotExist(err) {
+		return nil, fault.New(fault.InvalidProject, "%s no longer exists", p.Path).
+			Try("If it moved, run `arbiter register NEW-PATH --relink %s`; if not, `arbiter unregister %s`.", p.Name, p.Name)
+	}
+	model, err := compose.Load(ctx, request)
+	if err != nil {
+		s.Secrets.LearnVariables(compose.Variables(p.Path)) // the error could quote one
+		return nil, err
+	}
+	s.learn(&model.Summary)
+	return model, nil
+}
+
+// loadFresh reads a project as it would be with Arbiter's override brought up to date. If that is needed, stale says why,
+// and onDisk is the project as it stands: nil if the override has come to break it.
+func (s *Service) loadFresh(ctx context.Context, p Project, profiles []string) (fresh, onDisk *compose.Model, stale *compose.Rederived, err error) {
+	request := s.request(p, true, profiles)
+	onDisk, err = s.load(ctx, p, request)
+	if stale, failed := compose.Rederive(ctx, request); stale != nil && failed == nil {
+		s.learn(&stale.Model.Summary)
+		return stale.Model, onDisk, stale, nil
+	}
+	return onDisk, onDisk, nil, err
+}
+
+func (s *Service) learn(summary *compose.Summary) {
+	s.Secrets.Learn(summary.Secrets...)
+	s.Secrets.Keep(summary.Name)
+	for _, service := range summary.Services {
+		s.Secrets.Keep(service.Name)
+	}
+}
+
+type cachedReading struct {
+	Build   string
+	Summary *compose.Summary
+}
+
+// read returns a project's summary, from the cache if every file and variable behind it is unchanged.
+// Otherwise it also returns the new cache entry.
+func (s *Service) read(ctx context.Context, p Project, actedOn bool) (summary *compose.Summary, entry []byte, err error) {
+	request := s.request(p, actedOn, nil)
+	var cached cachedReading
+	if json.Unmarshal(p.cache, &cached) == nil && cached.Build == s.Build && cached.Summary.Current(request.Shell) {
+		s.learn(cached.Summary)
+		return cached.Summary, nil, nil
+	}
+	model, err := s.load(ctx, p, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	entry, err = json.Marshal(cachedReading{s.Build, &model.Summary})
+	return &model.Summary, entry, err
+}
+
+// reading is a project with what its files say, or why they cannot be read.
+type reading struct {
+	Project
+	summary *compose.Summary
+	err     error
+}
+
+// readAll reads every known project but one. A broken project is a warning, and hides no other.
+func (s *Service) readAll(ctx context.Context, exceptID string) ([]reading, []string, error) {
+	known, warnings, err := s.known(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var readings []reading
+	for _, p := range known {
+		if p.ID != exceptID {
+			readings = append(readings, reading{Project: p})
+		}
+	}
+	entries := make([][]byte, len(readings))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range readings {
+		group.Go(func() error {
+			r := &readings[i]
+			r.summary, entries[i], r.err = s.read(ctx, r.Project, false)
+			return nil
+		})
+	}
+	_ = group.Wait()
+
+	fresh := map[string]string{}
+	for i, r := range readings {
+		if r.err != nil {
+			warnings = append(warnings, fmt.Sprintf("The ports of %s are unknown: %v.", r.Name, r.err))
+		} else if entries[i] != nil {
+			fresh[r.ID] = string(entries[i])
+		}
+	}
+	s.saveCache(ctx, fresh)
+	return readings, warnings, nil
+}
+
+// saveCache may fail, as on a full disk or under a newer schema, without spoiling the read that it follows.
+func (s *Service) saveCache(ctx context.Context, entries map[string]string) {
+	if len(entries) == 0 {
+		return
+	}
+	_ = s.DB.Write(ctx, func(tx *sql.Tx) error {
+		for id, entry := range entries {
+			if _, err := tx.ExecContext(ctx, `UPDATE projects SET cache = ? WHERE id = ?`, entry, id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,57 @@
+// Package projects knows the Compose projects on this machine: which exist, which ports they claim, where they
+// clash, and what would fix, start or stop one. It makes plans and steps, and never runs them itself.
+package projects
+
+import (
+	"context"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/ports"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/secret"
+)
+
+// Service answers for the projects of one user, as seen from one shell.
+type Service struct {
+	DB      *db.DB
+	Ports   *ports.Observer
+	Secrets *secret.Masker
+	// Reserved lists the ports that the plans of other projects have reserved.
+	Reserved func(ctx context.Context, exceptProjectID string) ([]string, error)
+
+	// Dir and Shell are the caller's working directory and environment.
+	Dir   string
+	Shell map[string]string
+
+	// Roots are searched for projects, down to Depth.
+	Roots  []string
+	Depth  int
+	Search ports.Search
+	// Patience is how long services may take to become healthy.
+	Patience time.Duration
+	// Build tells this executable from others, which may read the same files differently.
+	Build string
+}
+
+// Project is a registered directory. Its path is canonical, and its name is that of the directory.
+type Project struct {
+	ID   string `json:"id" mask:"name"`
+	Name string `json:"name" mask:"name"`
+	Path string `json:"path" mask:"name"`
+
+	// composeName is what Compose calls the project when the files do not say. It differs from Name behind a symbolic link.
+	composeName string
+	cache       []byte
+}
+
+// Subject is the project as the pipeline knows it.
+func (p Project) Subject() change.Project { return change.Project{ID: p.ID, Name: p.Name} }
+
+func (s *Service) endpoint() docker.Endpoint { return s.Ports.Engine.Endpoint }
+
+// Steps has a zero value of each step of this package.
+func Steps() []change.Step {
+	return []change.Step{Start{}, Stop{}, Restart{}, Recreate{}, Publishes{}}
+}

@@ -1,0 +1,65 @@
+package projects
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"arbiter/internal/change"
+)
+
+// Status is a project at a glance.
+type Status struct {
+	Project
+	Services  []ServiceStatus  `json:"services" mask:"name"`
+	Addresses []change.Address `json:"addresses" mask:"name"`
+	Conflicts []Conflict       `json:"conflicts"`
+	// StaleOverride is the override file whose source has changed since Arbiter wrote it, if there is one.
+	StaleOverride string   `json:"stale_override,omitempty" mask:"name"`
+	Warnings      []string `json:"warnings"`
+}
+
+// ServiceStatus is how one service stands.
+type ServiceStatus struct {
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	// Detail is the engine's own summary, such as "Up 2 hours (healthy)".
+	Detail string `json:"detail"`
+}
+
+// Status compares one project with the machine.
+func (s *Service) Status(ctx context.Context, p Project) (Status, error) {
+	status := Status{Project: p}
+	model, _, stale, err := s.loadFresh(ctx, p, nil)
+	if err != nil {
+		return status, err
+	}
+	view, err := s.survey(ctx, &p, model)
+	if err != nil {
+		return status, err
+	}
+	c := view.subject
+	status.Addresses, status.Conflicts = addressesOf(c.own), view.conflicts()
+	if stale != nil {
+		status.StaleOverride = stale.File
+		status.Warnings = append(status.Warnings, fmt.Sprintf("%s is out of date: the project's own ports for %s have changed. `arbiter up` writes it again.",
+			model.Relative(stale.File), list(stale.Services)))
+	}
+	if len(c.rivals) > 0 {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("The checkout in %s has the same Compose name, %s; docker compose here would take over its containers and data.",
+			c.rivals[0].WorkingDir(), c.composeName))
+	}
+	status.Warnings = slices.Concat(status.Warnings, model.Notes, view.warnings, view.shadows())
+	for _, service := range model.Services {
+		existing := c.containersOf(service.Name)
+		var details []string
+		for _, container := range existing {
+			details = append(details, container.Status)
+		}
+		if service.Active || len(existing) > 0 {
+			status.Services = append(status.Services, ServiceStatus{service.Name, stateOf(existing), strings.Join(details, ", ")})
+		}
+	}
+	return status, nil
+}

@@ -1,0 +1,150 @@
+package projects
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/ports"
+	"arbiter/internal/fault"
+)
+
+// Start brings its members up as the files describe them, and touches no other service.
+type Start struct {
+	Group
+	// Also are services that need no start, but must be well afterwards.
+	Also []Member `json:"also,omitempty"`
+	// AsTheyAre starts existing containers without recreating them, whatever the files now say.
+	AsTheyAre bool `json:"as_they_are,omitempty"`
+}
+
+// Kind implements change.Step.
+func (Start) Kind() string { return "compose.start/1" }
+
+// Describe implements change.Step.
+func (s Start) Describe() change.Description {
+	d := change.Description{Title: "Start " + list(s.names()), Risk: change.LowRisk, Phase: change.Starting, Patience: s.Patience}
+	if len(s.Members) == 0 {
+		d.Title = "Wait for " + s.Program.Name + " to become healthy"
+	}
+	recreated := s.only(func(m *Member) bool { return m.Recreate }).names()
+	if len(recreated) > 0 {
+		d.Risk = change.MediumRisk
+		d.Losses = append(d.Losses, fmt.Sprintf("Whatever %s wrote outside volumes is lost with the old containers", list(recreated)))
+	}
+	if older := s.only(func(m *Member) bool { return m.Recreate && !m.Restorable }).names(); len(older) > 0 {
+		d.Losses = append(d.Losses, fmt.Sprintf("The containers of %s came from files or images that have changed since, and cannot be made again", list(older)))
+	}
+	return d
+}
+
+// Ready implements change.Step.
+func (s Start) Ready(ctx context.Context) error {
+	if err := s.Group.Ready(ctx); err != nil {
+		return err
+	}
+	snapshot, err := ports.LookAt(ctx, s.Program.Endpoint)
+	if err != nil {
+		return err
+	}
+	ours := func(o ports.Owner) bool { return o.Container() != nil && o.ComposeProject == s.Program.Name }
+	for _, m := range s.Members {
+		for _, want := range m.Ports {
+			for port := int(want.First); port <= int(want.Last) && !want.AnyOne; port++ {
+				if owner, held := snapshot.Blocker(ports.Bind(want.Protocol, want.HostIP, uint16(port)), ours); held {
+					return fault.New(fault.Stale, "%s needs port %d, which is now held by %s", m.Name, port, owner.Who()).
+						Try("Free it with `arbiter ports kill %d`, then try again.", port)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Apply implements change.Step. It does not use --wait, which takes a job that exits with 0 for a failure.
+func (s Start) Apply(ctx context.Context, run *change.Run) error {
+	if len(s.Members) == 0 {
+		return nil
+	}
+	args := []string{"up", "--detach", "--no-deps", "--quiet-pull"}
+	if s.AsTheyAre {
+		args = append(args, "--no-recreate")
+	}
+	return s.compose(ctx, run, s.names(), args...)
+}
+
+// Verify implements change.Step.
+func (s Start) Verify(ctx context.Context, run *change.Run) ([]string, error) {
+	s.Members = slices.Concat(s.Members, s.Also)
+	return s.verifyUp(ctx, run)
+}
+
+// Evidence implements change.Witness.
+func (s Start) Evidence(ctx context.Context, run *change.Run) []change.Evidence {
+	s.Members = slices.Concat(s.Members, s.Also)
+	return s.lastWords(ctx, run)
+}
+
+// Inverse implements change.Step.
+func (s Start) Inverse() []change.Step {
+	var steps []change.Step
+	if made := s.only(func(m *Member) bool { return m.Was == Absent }); len(made.Members) > 0 {
+		steps = append(steps, Stop{Group: made.asRunning(), Remove: true})
+	}
+	if woken := s.only(func(m *Member) bool { return m.Was == Stopped }); len(woken.Members) > 0 {
+		steps = append(steps, Stop{Group: woken.asRunning()})
+	}
+	if asleep := s.only(func(m *Member) bool { return m.Was == Stopped && m.Restorable }); len(asleep.Members) > 0 {
+		steps = append(steps, Recreate{asleep})
+	}
+	replaced := s.only(func(m *Member) bool {
+		m.Ports, m.WasPorts = m.WasPorts, m.Ports
+		return m.Was == Running && m.Restorable
+	})
+	if len(replaced.Members) > 0 {
+		steps = append(steps, Start{Group: replaced})
+	}
+	return steps
+}
+
+// asRunning describes the members as a Start leaves them.
+func (g Group) asRunning() Group {
+	return g.only(func(m *Member) bool {
+		m.Was, m.Restorable, m.Recreate = Running, true, false
+		return true
+	})
+}
+
+// Recreate makes stopped containers match the files again, and leaves them stopped.
+type Recreate struct{ Group }
+
+// Kind implements change.Step.
+func (Recreate) Kind() string { return "compose.recreate/1" }
+
+// Describe implements change.Step.
+func (r Recreate) Describe() change.Description {
+	return change.Description{Title: "Recreate " + list(r.names()) + " without starting", Risk: change.MediumRisk, Phase: change.Starting}
+}
+
+// Apply implements change.Step.
+func (r Recreate) Apply(ctx context.Context, run *change.Run) error {
+	return r.compose(ctx, run, r.names(), "up", "--no-start", "--no-deps", "--quiet-pull")
+}
+
+// Verify implements change.Step.
+func (r Recreate) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
+	own, err := r.containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range r.Members {
+		if state := stateOf(ofService(own, m.Name)); state != Stopped {
+			return nil, fmt.Errorf("%s is %s, not stopped", m.Name, state)
+		}
+	}
+	return []string{list(r.names()) + " can be started as before"}, nil
+}
+
+// Inverse implements change.Step. The next start recreates whatever does not match the files.
+func (Recreate) Inverse() []change.Step { return nil }

@@ -1,0 +1,137 @@
+package projects
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/system/docker"
+)
+
+// Stop stops its members, and with Remove deletes their containers. It never removes a volume.
+type Stop struct {
+	Group
+	Remove bool `json:"remove,omitempty"`
+	// Whole means that the members are all of the project, so Compose may act on it as the user's own command would.
+	Whole bool `json:"whole,omitempty"`
+}
+
+// Kind implements change.Step.
+func (Stop) Kind() string { return "compose.stop/1" }
+
+// Describe implements change.Step.
+func (s Stop) Describe() change.Description {
+	names := list(s.names())
+	d := change.Description{Title: "Stop " + names, Risk: change.MediumRisk, Phase: change.Stopping, Patience: 10 * time.Second}
+	if s.Remove {
+		d.Title, d.Risk = "Stop and remove "+names, change.HighRisk
+		d.Losses = []string{fmt.Sprintf("New containers of %s will start without what the old ones wrote outside named volumes and bind mounts", names)}
+	}
+	if lost := s.only(func(m *Member) bool { return !m.Restorable }).names(); len(lost) > 0 {
+		d.Losses = append(d.Losses, fmt.Sprintf("No readable Compose file describes %s, so undo cannot start that again", list(lost)))
+	}
+	return d
+}
+
+// Apply implements change.Step.
+func (s Stop) Apply(ctx context.Context, run *change.Run) error {
+	// With the files Compose runs pre_stop hooks, but passes over other profiles' services and ones that the files have lost.
+	if s.Whole && !s.Program.ByLabel {
+		if err := s.compose(ctx, run, nil, "stop"); err != nil {
+			return err
+		}
+	}
+	own, err := s.containers(ctx)
+	if err != nil {
+		return err
+	}
+	if left := s.left(own); len(left) > 0 {
+		args := []string{"stop"}
+		if s.Remove {
+			args = []string{"rm", "--stop", "--force"}
+		}
+		if err := s.byLabel().compose(ctx, run, left, args...); err != nil {
+			return err
+		}
+	}
+	if s.Remove && !slices.ContainsFunc(own, func(c docker.Container) bool { return !slices.Contains(s.names(), c.Service()) }) {
+		return s.byLabel().compose(ctx, run, nil, "down") // only the networks are left
+	}
+	return nil
+}
+
+// left names the members that are not yet as the step leaves them.
+func (s Stop) left(own []docker.Container) []string {
+	return s.only(func(m *Member) bool {
+		state := stateOf(ofService(own, m.Name))
+		return state == Running || s.Remove && state == Stopped
+	}).names()
+}
+
+// Verify implements change.Step.
+func (s Stop) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
+	own, err := s.containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if left := s.left(own); len(left) > 0 {
+		return nil, change.NotYet("containers of %s are still there", list(left))
+	}
+	if s.Remove {
+		return []string{"no container of " + list(s.names()) + " is left"}, nil
+	}
+	return []string{"no container of " + list(s.names()) + " is running"}, nil
+}
+
+// Inverse implements change.Step.
+func (s Stop) Inverse() []change.Step {
+	now := Stopped
+	if s.Remove {
+		now = Absent
+	}
+	wake := s.only(func(m *Member) bool {
+		ran := m.Was == Running && m.Restorable
+		m.Was, m.Restorable = now, false
+		return ran
+	})
+	if len(wake.Members) == 0 {
+		return nil
+	}
+	// Containers that a start has just made or changed must follow the files; those that were merely stopped come back as they were.
+	return []change.Step{Start{Group: wake, AsTheyAre: s.Whole && !s.Remove}}
+}
+
+// Restart restarts its members' containers as they are.
+type Restart struct{ Group }
+
+// Kind implements change.Step.
+func (Restart) Kind() string { return "compose.restart/1" }
+
+// Describe implements change.Step.
+func (r Restart) Describe() change.Description {
+	return change.Description{Title: "Restart " + list(r.names()), Risk: change.MediumRisk, Phase: change.Starting, Patience: r.Patience}
+}
+
+// Apply implements change.Step.
+func (r Restart) Apply(ctx context.Context, run *change.Run) error {
+	group := r.Group
+	if slices.ContainsFunc(r.Members, func(m Member) bool { return !m.Restorable }) {
+		group = r.byLabel()
+	}
+	return group.compose(ctx, run, r.names(), "restart", "--no-deps")
+}
+
+// Verify implements change.Step.
+func (r Restart) Verify(ctx context.Context, run *change.Run) ([]string, error) {
+	return r.verifyUp(ctx, run)
+}
+
+// Evidence implements change.Witness.
+func (r Restart) Evidence(ctx context.Context, run *change.Run) []change.Evidence {
+	return r.lastWords(ctx, run)
+}
+
+// Inverse implements change.Step.
+func (Restart) Inverse() []change.Step { return nil }
