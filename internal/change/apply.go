@@ -4,39 +4,15 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"os"
-	"time"
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/db"
 	"arbiter/internal/system/secret"
 )
 
-const (
-	verifyInterval = 50 * time.Millisecond
-	// maxSaid keeps a chatty build from filling the journal.
-	maxSaid = 500
-)
-
-// Run is what a step may use of the run that it is part of.
-type Run struct {
-	// Secrets must learn of any secret that the step's own text could contain.
-	Secrets *secret.Masker
-
-	say       func(string)
-	addresses []Address
-	applied   time.Time
-}
-
-// SinceApplied is how long the current step has been under verification.
-func (r *Run) SinceApplied() time.Duration { return time.Since(r.applied) }
-
-// Say reports progress.
-func (r *Run) Say(text string) { r.say(text) }
-
-// Reachable records where the services that a step started can be reached.
-func (r *Run) Reachable(addresses []Address) { r.addresses = append(r.addresses, addresses...) }
+// maxSaid keeps a chatty build from filling the journal.
+const maxSaid = 500
 
 // execution is one process's pass over one plan.
 type execution struct {
@@ -121,7 +97,11 @@ func (e *execution) perform(ctx context.Context, step Step) ([]string, Result, e
 	if err != nil {
 		return nil, Failed, err
 	}
-	checks, err := e.verify(ctx, step)
+	var checks []string
+	err = e.run.Await(ctx, step.Describe().Patience, func() (err error) {
+		checks, err = step.Verify(ctx, e.run)
+		return err
+	})
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, Failed, context.Cause(ctx)
@@ -132,30 +112,6 @@ func (e *execution) perform(ctx context.Context, step Step) ([]string, Result, e
 		_ = e.record(ctx, Checked, check) // progress only: the outcome keeps them
 	}
 	return checks, Completed, nil
-}
-
-func (e *execution) verify(ctx context.Context, step Step) ([]string, error) {
-	patience := step.Describe().Patience
-	e.run.applied = time.Now()
-	waitingFor := ""
-	for {
-		checks, err := step.Verify(ctx, e.run)
-		if !IsNotYet(err) {
-			return checks, err
-		}
-		if e.run.SinceApplied() >= patience {
-			return nil, fmt.Errorf("%w after %s", err, patience)
-		}
-		if e.run.SinceApplied() > 2*time.Second && err.Error() != waitingFor {
-			waitingFor = err.Error()
-			e.run.Say("waiting, since " + waitingFor)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(verifyInterval):
-		}
-	}
 }
 
 // revert goes on past a failure: each inverse that works leaves less for a person to mend.

@@ -56,7 +56,7 @@ func (s *Service) query(ctx context.Context, clauses string, args ...any) ([]App
 		SELECT a.id, a.request_id, a.status, a.review, a.proposed_by, a.created_at, a.expires_at,
 		       a.decided_by, a.decided_at, a.reason, a.undoes, r.outcome,
 		       coalesce((SELECT u.id FROM approvals u JOIN runs ur ON ur.approval_id = u.id
-		                 WHERE u.undoes = a.id AND ur.outcome ->> 'status' = 'completed'), '')
+		                 WHERE u.undoes = a.id AND ur.outcome ->> 'status' = 'completed'), '') AS undone_by
 		FROM approvals a LEFT JOIN runs r ON r.approval_id = a.id `+clauses, args...)
 	if err != nil {
 		return nil, err

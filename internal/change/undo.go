@@ -8,16 +8,16 @@ import (
 )
 
 // LastUndoable finds the newest completed change of a project, or with no project of the machine, that still stands.
-// Undos are passed over, so that asking again walks further back.
+// Changes that belong to no project count for every one. Undos are passed over, so that asking again walks further back.
 func (s *Service) LastUndoable(ctx context.Context, projectID string) (Approval, error) {
-	history, err := s.List(ctx, Filter{ProjectID: projectID, Ran: true})
-	for _, a := range history {
-		if a.Outcome.Status == Completed && a.Undoable && a.UndoneBy == "" && a.Action != Undo {
-			return a, nil
-		}
-	}
+	last, err := s.query(ctx, `
+		WHERE (?1 = '' OR a.project_id IN (?1, '')) AND r.outcome ->> 'status' = 'completed'
+		  AND a.undoes = '' AND a.review ->> 'undoable' AND undone_by = ''
+		ORDER BY a.decided_at DESC, a.rowid DESC LIMIT 1`, projectID)
 	if err != nil {
 		return Approval{}, err
+	} else if len(last) > 0 {
+		return last[0], nil
 	}
 	return Approval{}, fault.New(fault.NotFound, "there is no change left to undo").Try("See `arbiter history`.")
 }

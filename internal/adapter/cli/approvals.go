@@ -18,11 +18,12 @@ func (s *session) approvalsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			list, err := s.app.Approvals(cmd.Context(), query)
 			return show(s, list, err, func(p *printer, list app.ApprovalList) {
-				if len(list.Approvals) == 0 {
+				switch {
+				case len(list.Approvals) == 0:
 					p.line("Nothing is waiting for approval.")
-				} else if query.All {
+				case query.All:
 					renderHistory(p, list.Approvals)
-				} else {
+				default:
 					renderInbox(p, list.Approvals)
 				}
 			})

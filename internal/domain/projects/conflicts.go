@@ -9,6 +9,7 @@ import (
 
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/system/compose"
+	"arbiter/internal/system/disk"
 )
 
 // ConflictKind is why a port cannot be had.
@@ -65,61 +66,74 @@ func (s *Service) Conflicts(ctx context.Context, only *Project, profiles []strin
 	if err != nil {
 		return nil, nil, err
 	}
-	return view.conflicts(), slices.Concat(view.warnings, view.shadows()), nil
+	warnings, here := slices.Concat(view.warnings, view.shadows()), disk.RealPath(s.here())
+	for _, c := range view.checkouts {
+		if c == view.subject || only == nil && c.Path == here {
+			warnings = append(warnings, c.summary.Notes...)
+		}
+	}
+	return view.conflicts(), warnings, nil
+}
+
+// tally merges what each claim runs into, so that a port has one conflict of each kind for each holder.
+type tally struct {
+	all    []*Conflict
+	merged map[conflictIdentity]*Conflict
+}
+
+type conflictIdentity struct {
+	kind  ConflictKind
+	key   ports.Key
+	owner string
+}
+
+func (t *tally) add(kind ConflictKind, port uint16, owner *ports.Owner, claims ...*claim) {
+	id := conflictIdentity{kind: kind, key: ports.Key{Protocol: claims[0].Protocol, Port: port}}
+	if owner != nil {
+		id.owner = owner.Who()
+	} else if kind != DuplicateClaim {
+		id.owner = claims[0].checkout.ID
+	}
+	conflict := t.merged[id]
+	if conflict == nil {
+		conflict = &Conflict{Kind: kind, Port: port, Protocol: id.key.Protocol, Live: kind != DuplicateClaim, Owner: owner}
+		t.merged[id], t.all = conflict, append(t.all, conflict)
+	}
+	for _, c := range claims {
+		if !slices.Contains(conflict.Claims, c.public()) {
+			conflict.Claims = append(conflict.Claims, c.public())
+		}
+	}
 }
 
 func (v *survey) conflicts() []Conflict {
-	type identity struct {
-		kind  ConflictKind
-		key   ports.Key
-		owner string
-	}
-	var all []*Conflict
-	merged := map[identity]*Conflict{}
-	add := func(kind ConflictKind, port uint16, owner *ports.Owner, claims ...*claim) {
-		id := identity{kind: kind, key: ports.Key{Protocol: claims[0].Protocol, Port: port}}
-		if owner != nil {
-			id.owner = owner.Who()
-		} else if kind != DuplicateClaim {
-			id.owner = claims[0].checkout.ID
-		}
-		if merged[id] == nil {
-			merged[id] = &Conflict{Kind: kind, Port: port, Protocol: id.key.Protocol, Live: kind != DuplicateClaim, Owner: owner}
-			all = append(all, merged[id])
-		}
-		for _, c := range claims {
-			if !slices.Contains(merged[id].Claims, c.public()) {
-				merged[id].Claims = append(merged[id].Claims, c.public())
-			}
-		}
-	}
-
+	t := tally{merged: map[conflictIdentity]*Conflict{}}
 	for _, c := range v.claims {
 		if c.tooFewForReplicas() {
-			add(Replicas, c.First, nil, c)
+			t.add(Replicas, c.First, nil, c)
 		}
 		if !v.snapshot.HasAddress(c.binding(int(c.First))) {
-			add(AddressUnavailable, c.First, nil, c)
+			t.add(AddressUnavailable, c.First, nil, c)
 		}
 		for _, o := range v.obstacles(c, func(*claim) bool { return true }) {
 			if o.owner != nil {
-				add(RuntimeCollision, o.port, o.owner, c)
+				t.add(RuntimeCollision, o.port, o.owner, c)
 			}
 			for _, rival := range o.rivals {
 				switch {
 				case rival.checkout == c.checkout:
-					add(DuplicateInProject, o.port, nil, c, rival)
+					t.add(DuplicateInProject, o.port, nil, c, rival)
 				case o.owner != nil && rival.checkout.owns(*o.owner):
-					add(RuntimeCollision, o.port, o.owner, rival)
+					t.add(RuntimeCollision, o.port, o.owner, rival)
 				case o.owner == nil && !c.running && !rival.running:
-					add(DuplicateClaim, o.port, nil, c, rival)
+					t.add(DuplicateClaim, o.port, nil, c, rival)
 				}
 			}
 		}
 	}
 
 	var conflicts []Conflict
-	for _, conflict := range all {
+	for _, conflict := range t.all {
 		if v.subject == nil || slices.ContainsFunc(conflict.Claims, func(c Claim) bool { return c.ProjectID == v.subject.ID }) {
 			conflict.Message = conflict.explain()
 			conflicts = append(conflicts, *conflict)

@@ -24,7 +24,7 @@ const (
 // A way is one kind of edit that can move a port.
 type way struct {
 	target Target
-	// what completes "Not fixed by ...".
+	// what completes "is not moved by".
 	what  string
 	draft func(*compose.Model, []compose.Move) (compose.Edits, error)
 	// lastResort is tried only once tracked files may be edited.
@@ -64,9 +64,9 @@ func (f *fixer) fix(ctx context.Context, moves []compose.Move) error {
 		}
 	}
 	if len(left) > 0 {
-		hint := "Change that line by hand."
+		hint := "Remove one of these obstacles, or change the port by hand."
 		if f.target != "" {
-			hint = "Leave the choice of file to Arbiter, or change that line by hand."
+			hint = "Leave the choice of file to Arbiter, or change the port by hand."
 		}
 		move := left[0]
 		cause := fmt.Sprintf("%s: no edit moves %s off port %d and changes nothing else", move.Origin.Place, move.Service, move.First)
@@ -147,10 +147,12 @@ func (f *fixer) attempt(ctx context.Context, w way, mayTouchTracked bool, moves 
 	return err
 }
 
+// setback notes each cause once, however many ports and ways it stops.
 func (f *fixer) setback(w way, move compose.Move, err error) {
-	text := fmt.Sprintf("Port %d of %s is not moved by %s: %v.", move.First, move.Service, w.what, err)
-	if !errors.Is(err, compose.ErrNotApplicable) && !errors.Is(err, errTracked) && !slices.Contains(f.setbacks, text) {
-		f.setbacks = append(f.setbacks, text)
+	cause := ": " + err.Error() + "."
+	told := slices.ContainsFunc(f.setbacks, func(text string) bool { return strings.HasSuffix(text, cause) })
+	if !told && !errors.Is(err, compose.ErrNotApplicable) && !errors.Is(err, errTracked) {
+		f.setbacks = append(f.setbacks, fmt.Sprintf("Port %d of %s is not moved by %s%s", move.First, move.Service, w.what, cause))
 	}
 }
 

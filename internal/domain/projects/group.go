@@ -47,6 +47,8 @@ type Group struct {
 	// Home is the real working directory. Containers of the same name from another are never touched.
 	Home    string   `json:"home"`
 	Members []Member `json:"members"`
+	// DependsOn is the whole project's dependency graph.
+	DependsOn map[string][]string `json:"depends_on"`
 	// Found is how every service stood when the plan was made. It is nil in an inverse, which takes things as it finds them.
 	Found    map[string]State `json:"found"`
 	Patience time.Duration    `json:"patience"`
@@ -60,6 +62,8 @@ type Member struct {
 	Server bool   `json:"server,omitempty"`
 	Ports  []Want `json:"ports,omitempty"`
 	Was    State  `json:"was"`
+	// HasRun is false if its containers were created and never started, as after a failed bind.
+	HasRun bool `json:"has_run,omitempty"`
 	// Recreate means that its containers are replaced.
 	Recreate bool `json:"recreate,omitempty"`
 	// Restorable means that the files, once restored, describe it as it was, with WasPorts.
@@ -77,11 +81,21 @@ type Want struct {
 }
 
 func (s *Service) group(c *checkout, profiles []string) Group {
-	return Group{Program: s.program(c, profiles), Home: disk.RealPath(c.summary.WorkingDir), Found: statesOf(c.own), Patience: s.Patience}
+	g := Group{
+		Program: s.program(c, profiles), Home: disk.RealPath(c.summary.WorkingDir),
+		DependsOn: map[string][]string{}, Found: statesOf(c.own), Patience: s.Patience,
+	}
+	for _, service := range c.summary.Services {
+		g.DependsOn[service.Name] = service.DependsOn
+	}
+	return g
 }
 
 func newMember(service compose.Service, summary *compose.Summary, existing []docker.Container) Member {
-	return Member{Name: service.Name, Replicas: service.Replicas, Server: service.Server, Ports: wantsOf(summary, service.Name), Was: stateOf(existing)}
+	return Member{
+		Name: service.Name, Replicas: service.Replicas, Server: service.Server, Ports: wantsOf(summary, service.Name), Was: stateOf(existing),
+		HasRun: slices.ContainsFunc(existing, func(c docker.Container) bool { return c.State != docker.Created }),
+	}
 }
 
 func wantsOf(summary *compose.Summary, name string) []Want {

@@ -87,7 +87,10 @@ func (p *preparation) settled(ctx context.Context, service compose.Service, exis
 		}
 		details, err := p.Ports.Engine.Inspect(ctx, container.ID)
 		finished := err == nil && details.State == docker.Exited && details.ExitCode == 0 && !service.Server
-		if !finished || stateOf(p.view.subject.own) != Running || p.Ports.Engine.WasStopped(ctx, container.ID, details) {
+		if !finished || stateOf(p.view.subject.own) != Running {
+			return false
+		}
+		if stopped, err := p.Ports.Engine.WasStopped(ctx, container.ID, details); stopped || err != nil {
 			return false
 		}
 	}

@@ -161,7 +161,7 @@ func (p *preparation) planEdits(ctx context.Context) (err error) {
 	p.fixed, p.plan.Steps = f.model, steps
 	p.plan.Notes = slices.Concat(f.setbacks, notes, p.pointOut(f.start, moves), p.plan.Notes)
 	if len(steps) > 0 {
-		p.plan.Steps = append(steps, Publishes{Dir: p.view.subject.Path, Shell: p.fixed.Shell, Profiles: p.Profiles, Ports: wantsByService(&p.fixed.Summary)})
+		p.plan.Steps = append(p.plan.Steps, Publishes{Dir: p.view.subject.Path, Shell: p.fixed.Shell, Profiles: p.Profiles, Ports: wantsByService(&p.fixed.Summary)})
 	}
 	return p.pinInputs(f.start)
 }

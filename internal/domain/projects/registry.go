@@ -24,7 +24,7 @@ func (s *Service) stored(ctx context.Context, where string, args ...any) ([]Proj
 	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (p Project, err error) {
 		err = rows.Scan(&p.ID, &p.Path, &p.composeName, &p.cache)
 		p.Name = filepath.Base(p.Path)
-		s.Secrets.Keep(p.Name)
+		s.Secrets.Keep(p.Name, p.Path)
 		return p, err
 	}, `SELECT id, path, compose_name, cache FROM projects WHERE `+where+` ORDER BY path`, args...)
 }

@@ -28,12 +28,12 @@ func (s Start) Describe() change.Description {
 	if len(s.Members) == 0 {
 		d.Title = "Wait for " + s.Program.Name + " to become healthy"
 	}
-	recreated := s.only(func(m *Member) bool { return m.Recreate }).names()
+	recreated := s.only(func(m *Member) bool { return m.Recreate && m.HasRun }).names()
 	if len(recreated) > 0 {
 		d.Risk = change.MediumRisk
 		d.Losses = append(d.Losses, fmt.Sprintf("Whatever %s wrote outside volumes is lost with the old containers", list(recreated)))
 	}
-	if older := s.only(func(m *Member) bool { return m.Recreate && !m.Restorable }).names(); len(older) > 0 {
+	if older := s.only(func(m *Member) bool { return m.Recreate && m.HasRun && !m.Restorable }).names(); len(older) > 0 {
 		d.Losses = append(d.Losses, fmt.Sprintf("The containers of %s came from files or images that have changed since, and cannot be made again", list(older)))
 	}
 	return d
@@ -64,14 +64,24 @@ func (s Start) Ready(ctx context.Context) error {
 
 // Apply implements change.Step. It does not use --wait, which takes a job that exits with 0 for a failure.
 func (s Start) Apply(ctx context.Context, run *change.Run) error {
-	if len(s.Members) == 0 {
-		return nil
-	}
 	args := []string{"up", "--detach", "--no-deps", "--quiet-pull"}
 	if s.AsTheyAre {
 		args = append(args, "--no-recreate")
 	}
-	return s.compose(ctx, run, s.names(), args...)
+	waves := s.waves()
+	for i, wave := range waves {
+		err := wave.compose(ctx, run, wave.names(), args...)
+		if err == nil && i < len(waves)-1 {
+			err = run.Await(ctx, s.Patience, func() error {
+				_, err := wave.verifyUp(ctx, run)
+				return err
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Verify implements change.Step.

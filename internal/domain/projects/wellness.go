@@ -43,7 +43,7 @@ func (g Group) verifyUp(ctx context.Context, run *change.Run) ([]string, error) 
 			if err != nil {
 				return nil, err
 			}
-			check, err := m.judge(c, details, max(run.SinceApplied(), time.Since(details.StartedAt)))
+			check, err := m.judge(c, details, max(run.Waited(), time.Since(details.StartedAt)))
 			if err != nil && !change.IsNotYet(err) {
 				return nil, err
 			}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,14 +32,14 @@ func adviceFor(err error) string {
 
 // syntaxError puts the file and line first, as compilers do.
 func syntaxError(path string, content []byte, err error) error {
-	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	numbers := regexp.MustCompile(`line (\d+)(?:, column \d+)?: `).FindAllStringSubmatchIndex(cause, -1)
-	if len(numbers) == 0 {
-		return fmt.Errorf("%s is not valid YAML: %s", path, cause)
+	marked, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return fmt.Errorf("%s is not valid YAML: %w", path, err)
 	}
-	last := numbers[len(numbers)-1]
-	line, _ := strconv.Atoi(cause[last[2]:last[3]])
-	err = fmt.Errorf("%s:%d: not valid YAML: %s", path, line, cause[last[1]:])
+	err = fmt.Errorf("%s: not valid YAML: %s", Place{path, marked.Mark.Line}, marked.Message)
+	if began := marked.ContextMark.Line; began != 0 && began != marked.Mark.Line {
+		err = fmt.Errorf("%w, %s that begins on line %d", err, marked.ContextMsg, began)
+	}
 	if bytes.Contains(content, []byte("\n\t")) {
 		return advised{err, "Indent with spaces: YAML does not allow tabs there."}
 	}

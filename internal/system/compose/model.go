@@ -58,6 +58,8 @@ type Service struct {
 	// Active is false under a profile that is off.
 	Active   bool
 	Replicas int
+	// DependsOn names the services that it waits for directly.
+	DependsOn []string
 	// Job is true if another service waits for this one to complete.
 	Job bool
 	// Server is true if ports, a health check or a restart policy show that it is meant to keep running.

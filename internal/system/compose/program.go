@@ -34,9 +34,14 @@ type Program struct {
 	ByLabel bool `json:"by_label,omitempty"`
 }
 
-// Run runs one Compose command, passing each line that it prints to say.
+// Run runs one Compose command. Each line that it prints goes to say, except the routine ones about each container.
 func (p Program) Run(ctx context.Context, say func(line string), args ...string) error {
-	return p.run(ctx, lifecycleTimeout, say, args)
+	routine := regexp.MustCompile(`^(Container|Network|Volume) \S+\s+(Creat|Recreat|Starting|Restarting|Running|Waiting|Stop|Remov)\w*$|^Going to remove `)
+	return p.run(ctx, lifecycleTimeout, func(line string) {
+		if !routine.MatchString(line) {
+			say(line)
+		}
+	}, args)
 }
 
 func (p Program) run(ctx context.Context, timeout time.Duration, say func(string), args []string) error {

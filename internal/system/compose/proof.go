@@ -2,8 +2,10 @@ package compose
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,8 +18,8 @@ func (m *Model) Prove(later *Model, moves []Move) error {
 	if m.Name != later.Name || m.WorkingDir != later.WorkingDir {
 		return fmt.Errorf("the project would become %s in %s", later.Name, later.WorkingDir)
 	}
-	if !slices.Equal(m.Services, later.Services) {
-		return fmt.Errorf("the project's services would change")
+	if !reflect.DeepEqual(m.Services, later.Services) {
+		return errors.New("the project's services would change")
 	}
 	back := map[string]string{}
 	for from, to := range m.redirects(moves) {

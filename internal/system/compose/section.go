@@ -130,8 +130,12 @@ func (s portSpec) render() string {
 	if s.mode != "ingress" || s.name != "" || s.appProtocol != "" {
 		text := fmt.Sprintf("{target: %d", s.target)
 		for _, attribute := range [][2]string{
-			{"published", published}, {"host_ip", s.hostIP}, {"protocol", s.protocol},
-			{"mode", s.mode}, {"name", strings.ReplaceAll(s.name, "$", "$$")}, {"app_protocol", s.appProtocol},
+			{"published", published},
+			{"host_ip", s.hostIP},
+			{"protocol", s.protocol},
+			{"mode", s.mode},
+			{"name", strings.ReplaceAll(s.name, "$", "$$")},
+			{"app_protocol", s.appProtocol},
 		} {
 			if attribute[1] != "" {
 				text += fmt.Sprintf(", %s: %q", attribute[0], attribute[1])

@@ -49,7 +49,7 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 }
 
 func (m *Model) describe(config types.ServiceConfig, active bool) Service {
-	service := Service{Name: config.Name, Active: active, Replicas: config.GetScale()}
+	service := Service{Name: config.Name, Active: active, Replicas: config.GetScale(), DependsOn: slices.Sorted(maps.Keys(config.DependsOn))}
 	if config.Provider != nil {
 		service.Replicas = 0 // a plugin runs it, with no container
 	}

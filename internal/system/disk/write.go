@@ -11,21 +11,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Writable says why Replace could not, or should not, write the path.
-// A file that its owner made read-only counts, even though a rename would get past that.
+// Writable says why this user may not write the path. The file's own permissions count, although a rename would get past them.
 func Writable(path string) error {
 	if info, err := os.Stat(path); err == nil {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", path)
 		}
-		if info.Mode()&0o222 == 0 || unix.Access(path, unix.W_OK) != nil {
+		if unix.Access(path, unix.W_OK) != nil {
 			return fmt.Errorf("%s is read-only", path)
 		}
 	}
 	dir := filepath.Dir(path)
-	if info, err := os.Stat(dir); err != nil {
+	if _, err := os.Stat(dir); err != nil {
 		return err
-	} else if info.Mode()&0o222 == 0 || unix.Access(dir, unix.W_OK) != nil {
+	} else if unix.Access(dir, unix.W_OK) != nil {
 		return fmt.Errorf("the directory %s is read-only", dir)
 	}
 	return nil

@@ -3,6 +3,8 @@ package docker
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"net/netip"
 	"slices"
 	"strings"
@@ -163,8 +165,8 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 
 // WasStopped reports whether someone stopped a container that has exited, as far as the engine's
 // short memory of events goes. A server that shuts down cleanly looks otherwise just like a job that finished.
-func (e *Engine) WasStopped(ctx context.Context, id string, details Details) bool {
-	stopped, _ := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (bool, error) {
+func (e *Engine) WasStopped(ctx context.Context, id string, details Details) (bool, error) {
+	return call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (bool, error) {
 		events := c.Events(ctx, client.EventsListOptions{
 			Since:   details.StartedAt.Format(time.RFC3339Nano),
 			Until:   details.FinishedAt.Format(time.RFC3339Nano),
@@ -173,11 +175,13 @@ func (e *Engine) WasStopped(ctx context.Context, id string, details Details) boo
 		select {
 		case <-events.Messages:
 			return true, nil
-		case <-events.Err:
-			return false, nil
+		case err := <-events.Err:
+			if errors.Is(err, io.EOF) {
+				return false, nil
+			}
+			return false, err
 		}
 	})
-	return stopped
 }
 
 // Stop stops a container, giving it its own stop timeout.

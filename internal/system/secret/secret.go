@@ -45,7 +45,8 @@ func (m *Masker) LearnVariables(variables map[string]string) {
 	}
 }
 
-// Keep marks names of projects, services and containers. They stay readable even where a password equals one.
+// Keep marks names of projects, services and containers. They stay readable even where a password is part of one:
+// masking it there would give it away.
 func (m *Masker) Keep(names ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -81,10 +82,19 @@ func (m *Masker) known() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.sorted == nil {
-		m.sorted = slices.DeleteFunc(slices.Collect(maps.Keys(m.values)), func(v string) bool { return m.names[v] })
+		m.sorted = slices.DeleteFunc(slices.Collect(maps.Keys(m.values)), m.inName)
 		slices.SortFunc(m.sorted, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	}
 	return m.sorted
+}
+
+func (m *Masker) inName(value string) bool {
+	for name := range m.names {
+		if strings.Contains(name, value) {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *Masker) isName(word string) bool {

@@ -19,7 +19,7 @@ func newShape(pattern string, cues ...string) shape {
 }
 
 // urlPassword allows "@" and "/" in a password, but does not take the port in host:8080/a@b for one.
-var urlPassword = newShape(`(://[^\s/:@"']*:)([^\s/"']+|\d*[^\s\d/"'][^\s@"']*)(@)`, "://")
+var urlPassword = newShape(`(://[^\s/:@"'\[]*:)(\d*[^\s\d/"',][^\s"']*|\d+)(@)`, "://")
 
 var shapes = []shape{
 	urlPassword,

@@ -1,0 +1,93 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocognit
+    - gocritic
+    - gosec
+    - intrange
+    - misspell
+    - nilerr
+    - nilnil
+    - noctx
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    depguard:
+      # Imports point down: adapter, app, domain, change, system, fault. See docs/architecture.md.
+      rules:
+        testkit:
+          files: ["!$test"]
+          deny: [{pkg: arbiter/internal/testkit}]
+        fault:
+          files: ["**/internal/fault/**"]
+          deny: [{pkg: arbiter}]
+        system:
+          files: ["**/internal/system/**"]
+          deny: [{pkg: arbiter/internal/change}, {pkg: arbiter/internal/domain}, {pkg: arbiter/internal/app}, {pkg: arbiter/internal/adapter}]
+        change:
+          files: ["**/internal/change/**"]
+          deny: [{pkg: arbiter/internal/domain}, {pkg: arbiter/internal/app}, {pkg: arbiter/internal/adapter}]
+        domain:
+          files: ["**/internal/domain/**"]
+          deny: [{pkg: arbiter/internal/app}, {pkg: arbiter/internal/adapter}]
+        first-domains:
+          files: ["**/internal/domain/containers/**", "**/internal/domain/processes/**", "**/internal/domain/files/**"]
+          deny: [{pkg: arbiter/internal/domain}]
+        ports:
+          files: ["**/internal/domain/ports/**"]
+          list-mode: lax
+          allow: [arbiter/internal/domain/containers, arbiter/internal/domain/processes]
+          deny: [{pkg: arbiter/internal/domain}]
+        app:
+          files: ["**/internal/app/**"]
+          deny: [{pkg: arbiter/internal/adapter}]
+        adapter:
+          files: ["**/internal/adapter/**"]
+          list-mode: lax
+          allow: [arbiter/internal/system/disk]
+          deny: [{pkg: arbiter/internal/system, desc: adapters reach the machine through app}]
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, golang.org/x/sys/unix.Close]
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocognit:
+      min-complexity: 30
+    gosec:
+      excludes:
+        - G115 # ports are range-checked where they are read
+        - G204 # running git and docker with a fixed argv is the job
+        - G304 # so is reading the files that the user names
+        - G703 # as above
+    misspell:
+      locale: UK
+      mode: restricted
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        source: 'defer \S+\.Close\(\)'
+      - linters: [gosec]
+        path: _test\.go|testkit
+        text: G(101|122|30[126]|404) # tests have made-up secrets, walk their own files, set modes and seed their randomness
+
+formatters:
+  enable: [gci, gofumpt]
+  settings:
+    gci:
+      custom-order: true
+      sections: [standard, default, localmodule]
+    gofumpt:
+      module-path: arbiter

@@ -1,0 +1,137 @@
+// Package bench times the built binary beside a peer, in the same run. docs/benchmarks.md has the commands and the figures.
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"arbiter/internal/testkit"
+)
+
+// machine is a throwaway engine, an empty home and a fresh build.
+type machine struct {
+	*testing.B
+	home, arbiter string
+	env           map[string]string
+}
+
+func newMachine(b *testing.B) machine {
+	b.Helper()
+	home := testkit.Dir(b, nil)
+	m := machine{b, home, filepath.Join(home, "arbiter"), testkit.Env(home)}
+	testkit.UseEngine(b, m.env, home)
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", m.arbiter, "../cmd/arbiter").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	return m
+}
+
+func (m machine) run(dir, program, arguments string) string {
+	m.Helper()
+	return testkit.Run(m.B, filepath.Join(m.home, dir), m.env, program, strings.Fields(arguments)...)
+}
+
+// compare runs the two jobs in turn, after one warm-up of each, and reports their median times and the ratio.
+// Whatever a job returns is run after it, outside the timing.
+func (m machine) compare(ours, theirs func() (cleanUp func())) {
+	var times [2][]time.Duration
+	round := func() {
+		for i, job := range []func() func(){ours, theirs} {
+			start := time.Now()
+			cleanUp := job()
+			if times[i] = append(times[i], time.Since(start)); cleanUp != nil {
+				cleanUp()
+			}
+		}
+	}
+	round()
+	for m.Loop() {
+		round()
+	}
+	median := func(all []time.Duration) float64 {
+		return slices.Sorted(slices.Values(all[1:]))[(len(all)-1)/2].Seconds() * 1000
+	}
+	m.ReportMetric(0, "ns/op")
+	m.ReportMetric(median(times[0]), "arbiter-ms")
+	m.ReportMetric(median(times[1]), "peer-ms")
+	m.ReportMetric(median(times[0])/median(times[1]), "ratio")
+}
+
+// busy starts 500 processes with 40 open files each, of which 100 listen, and three containers with a port each.
+func (m machine) busy() {
+	null, err := os.Open(os.DevNull)
+	testkit.Must(m.B, err)
+	for n := range 500 {
+		process := exec.CommandContext(m.Context(), "sleep", "3600")
+		if n%5 == 0 {
+			process = exec.CommandContext(m.Context(), "busybox", "httpd", "-f", "-h", m.home, "-p", fmt.Sprint("127.0.0.1:", 20000+n))
+		}
+		process.ExtraFiles = slices.Repeat([]*os.File{null}, 40)
+		testkit.Must(m.B, process.Start())
+		m.Cleanup(func() { _ = process.Wait() })
+	}
+	testkit.Write(m.B, m.home, map[string]string{
+		"web/compose.yaml": "services: {web: {image: local/busybox, init: true, command: httpd -f, scale: 3, ports: [80]}}",
+	})
+	m.run("web", "docker", "compose up --detach")
+}
+
+func BenchmarkPortsBesideSS(b *testing.B) {
+	m := newMachine(b)
+	m.busy()
+	ports := func() func() {
+		if listed := m.run("", m.arbiter, "ports --json"); strings.Count(listed, `"process_name":"busybox"`) != 100 || !strings.Contains(listed, "web-web-3") {
+			b.Fatalf("owners are missing from %s", listed)
+		}
+		return nil
+	}
+	ss := func() func() {
+		m.run("", "ss", "-ltunp")
+		return nil
+	}
+	b.Run("again", func(b *testing.B) { machine{b, m.home, m.arbiter, m.env}.compare(ports, ss) })
+	b.Run("first", func(b *testing.B) {
+		machine{b, m.home, m.arbiter, m.env}.compare(func() func() {
+			ports()
+			return func() { testkit.Must(b, os.RemoveAll(filepath.Join(m.home, ".local"))) }
+		}, ss)
+	})
+}
+
+// BenchmarkConflictsBesideCompose reads the projects in the folder that BENCH_PROJECTS names.
+func BenchmarkConflictsBesideCompose(b *testing.B) {
+	root := os.Getenv("BENCH_PROJECTS")
+	if root == "" {
+		b.Skip("set BENCH_PROJECTS to a folder of Compose projects")
+	}
+	m := newMachine(b)
+	m.env["PROJECT_ROOTS"], m.env["PROJECT_SCAN_DEPTH"] = root, "1"
+	var known struct{ Projects []struct{ Path string } }
+	testkit.Must(b, json.Unmarshal([]byte(m.run("", m.arbiter, "projects --json")), &known))
+	conflicts := func() func() {
+		if out, _ := testkit.Command(m.home, m.env, m.arbiter, "conflicts", "--json").Output(); !strings.HasPrefix(string(out), `{"conflicts":`) {
+			b.Fatalf("got %s", out)
+		}
+		return nil
+	}
+	compose := func() func() {
+		for _, project := range known.Projects {
+			testkit.Run(b, project.Path, m.env, "docker", "compose", "config")
+		}
+		return nil
+	}
+	b.Run("again", func(b *testing.B) { machine{b, m.home, m.arbiter, m.env}.compare(conflicts, compose) })
+	b.Run("first", func(b *testing.B) {
+		machine{b, m.home, m.arbiter, m.env}.compare(func() func() {
+			conflicts()
+			return func() { testkit.Must(b, os.RemoveAll(filepath.Join(m.home, ".local"))) }
+		}, compose)
+	})
+}

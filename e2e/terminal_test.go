@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/google/go-cmp/cmp"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+	"arbiter/internal/testkit"
+)
+
+// terminal is a command running in a pseudo-terminal.
+type terminal struct {
+	*testing.T
+	cmd    *exec.Cmd
+	keys   *os.File
+	screen string
+}
+
+func (u user) terminal(dir, line string) *terminal {
+	u.Helper()
+	cmd := u.command(dir, line)
+	keys, err := pty.Start(cmd)
+	testkit.Must(u.T, err)
+	watchdog := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
+	u.Cleanup(func() { _, _ = watchdog.Stop(), keys.Close() })
+	return &terminal{T: u.T, cmd: cmd, keys: keys}
+}
+
+// after waits for some text to appear, then types.
+func (t *terminal) after(text, typed string) *terminal {
+	t.Helper()
+	for buffer := make([]byte, 4096); !strings.Contains(t.screen, text); {
+		n, err := t.keys.Read(buffer)
+		if t.screen += string(buffer[:n]); err != nil {
+			t.Fatalf("%q never appeared in:\n%s", text, t.screen)
+		}
+	}
+	_, err := t.keys.WriteString(typed)
+	testkit.Must(t.T, err)
+	return t
+}
+
+func (t *terminal) ends(saying string, code int) {
+	t.Helper()
+	t.after(saying, "")
+	if _ = t.cmd.Wait(); t.cmd.ProcessState.ExitCode() != code {
+		t.Errorf("the exit code is %d after:\n%s", t.cmd.ProcessState.ExitCode(), t.screen)
+	}
+}
+
+func TestAPersonSeesTheDiffAndIsAskedOnce(t *testing.T) {
+	u, port := clashingUser(t)
+	before, diff := testkit.Tree(t, u.home+"/shop"), fmt.Sprintf("\x1b[32m+    ports: [%d:80]", port+1)
+	for _, no := range []string{"\n", "n\n", "\x03"} {
+		u.terminal("shop", "arbiter prepare").after(diff, "").after("[y/N]", no).ends("Nothing was changed", 1)
+	}
+	if wantIn(t, u.run("", "arbiter approvals"), "Nothing is waiting"); !cmp.Equal(before, testkit.Tree(t, u.home+"/shop")) {
+		t.Fatal("a no changed a file")
+	}
+	u.env["NO_COLOR"] = "1"
+	asked := u.terminal("shop", "arbiter prepare").after("[y/N]", "y\n")
+	if asked.ends("Done and verified", 0); strings.Contains(asked.screen, "\x1b") || strings.Count(asked.screen, "[y/N]") != 1 {
+		t.Errorf("the screen is %q", asked.screen)
+	}
+}
+
+func TestATerminalDoesNotMakeAnAgentAPerson(t *testing.T) {
+	u, _ := clashingUser(t)
+	u.env["CLAUDECODE"] = "1"
+	u.terminal("shop", "arbiter prepare --yes").ends("Ask the person to run", 4)
+	u.terminal("shop", "arbiter approve").ends("an agent cannot approve", 4)
+	delete(u.env, "CLAUDECODE")
+	u.terminal("", "arbiter approve").after("[y/N]", "n\n").ends("still pending", 4)
+	u.terminal("", "arbiter approve").after("[y/N]", "yes\n").ends("Done and verified", 0)
+}
+
+// slowUser has a project with a held port, which becomes healthy only once /tmp/go exists in its container.
+func slowUser(t *testing.T, name string) user {
+	t.Helper()
+	u, port := newUser(t, nil).withEngine(), testkit.Ports(t)
+	testkit.Hold(t, "tcp", "", port)
+	testkit.Write(t, u.home, map[string]string{name + "/compose.yaml": fmt.Sprintf(`services:
+  web:
+    image: local/busybox
+    init: true
+    command: httpd -f
+    ports: [%d:80]
+    healthcheck: {test: [CMD, ls, /tmp/go], interval: 200ms, retries: 1000}
+`, port)})
+	return u
+}
+
+func TestCtrlCReverts(t *testing.T) {
+	u := slowUser(t, "cancelled")
+	before := testkit.Tree(t, u.home+"/cancelled")
+	u.terminal("cancelled", "arbiter up --yes").after("not healthy yet", "\x03").ends("The change was reverted", 1)
+	if left := u.run("cancelled", "docker compose ps --all --quiet"); left != "" || !cmp.Equal(before, testkit.Tree(t, u.home+"/cancelled")) {
+		t.Errorf("a file changed, or this is left: %s", left)
+	}
+}
+
+func TestClosingTheTerminalOnlyStopsTheWatching(t *testing.T) {
+	u := slowUser(t, "detached")
+	watching := u.terminal("detached", "arbiter up --yes").after("not healthy yet", "")
+	testkit.Must(t, watching.cmd.Process.Signal(syscall.SIGHUP))
+	_ = watching.cmd.Wait()
+
+	u.run("detached", "docker compose exec web touch /tmp/go")
+	client := u.agent("detached", "", nil)
+	id := ask[app.ApprovalList](client, "approvals_list", `{"all": true}`).Approvals[0].ID
+	if ended := ask[change.Approval](client, "approval_get", fmt.Sprintf(`{"approval_id": %q, "wait_seconds": 60}`, id)); ended.Outcome.Status != change.Completed {
+		t.Errorf("the outcome is %+v", ended.Outcome)
+	}
+}

@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"arbiter/internal/testkit"
+)
+
+// user is a person with a home of their own, for tests that a script cannot express.
+type user struct {
+	*testing.T
+	home string
+	env  map[string]string
+}
+
+func newUser(t *testing.T, files map[string]string) user {
+	t.Helper()
+	t.Parallel()
+	home := testkit.Dir(t, files)
+	return user{t, home, testkit.Env(home)}
+}
+
+func (u user) withEngine() user {
+	u.Helper()
+	testkit.UseEngine(u.T, u.env, u.home)
+	return u
+}
+
+func (u user) command(dir, line string) *exec.Cmd {
+	words := strings.Fields(line)
+	return testkit.Command(filepath.Join(u.home, dir), u.env, words[0], words[1:]...)
+}
+
+func (u user) run(dir, line string) string {
+	u.Helper()
+	words := strings.Fields(line)
+	return testkit.Run(u.T, filepath.Join(u.home, dir), u.env, words[0], words[1:]...)
+}
+
+// try runs a command that may fail, and returns all that it said and its exit code.
+func (u user) try(dir, line string) (string, int) {
+	cmd := u.command(dir, line)
+	said, _ := cmd.CombinedOutput()
+	return string(said), cmd.ProcessState.ExitCode()
+}
+
+// agent is an MCP client of "arbiter mcp".
+type agent struct {
+	*testing.T
+	*sdk.ClientSession
+}
+
+func (u user) agent(dir, revision string, options *sdk.ClientOptions) agent {
+	u.Helper()
+	client := sdk.NewClient(&sdk.Implementation{Name: "test client", Version: "1"}, options)
+	session, err := client.Connect(u.Context(), &sdk.CommandTransport{Command: u.command(dir, "arbiter mcp")}, &sdk.ClientSessionOptions{ProtocolVersion: revision})
+	testkit.Must(u.T, err)
+	u.Cleanup(func() { _ = session.Close() })
+	return agent{u.T, session}
+}
+
+// call returns a tool's reply as text, and whether it is an error.
+func (a agent) call(tool, arguments string) (string, bool) {
+	a.Helper()
+	result, err := a.CallTool(a.Context(), &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	testkit.Must(a.T, err)
+	text, _ := result.Content[0].(*sdk.TextContent)
+	return text.Text, result.IsError
+}
+
+func ask[Reply any](a agent, tool, arguments string) Reply {
+	a.Helper()
+	text, failed := a.call(tool, arguments)
+	var reply Reply
+	if err := json.Unmarshal([]byte(text), &reply); failed || err != nil {
+		a.Fatalf("%s: %s", tool, text)
+	}
+	return reply
+}
+
+func fetch(t testing.TB, port, path string) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://127.0.0.1:"+port+path, nil)
+	testkit.Must(t, err)
+	response, err := http.DefaultClient.Do(request)
+	testkit.Must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	testkit.Must(t, err)
+	return string(body)
+}
+
+func wantIn(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}

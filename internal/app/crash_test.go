@@ -1,0 +1,113 @@
+package app
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"arbiter/internal/change"
+	"arbiter/internal/fault"
+	"arbiter/internal/testkit"
+)
+
+// crashable is a project in git whose fix has every kind of file step: one port moves in .env, and one in a new override.
+func crashable(t *testing.T, name string) fixture {
+	t.Helper()
+	port := testkit.Ports(t)
+	testkit.Hold(t, "tcp", "", port)
+	testkit.Hold(t, "tcp", "", port+1)
+	f := newFixture(t, name, map[string]string{
+		".gitignore": ".env\n", ".env": fmt.Sprintf("WEB=%d\n", port),
+		"compose.yaml": fmt.Sprintf("services:\n  web:\n    image: local/busybox\n    command: httpd -f\n    init: true\n    ports: ['$WEB:80', '%d:81']\n", port+1),
+	})
+	testkit.Commit(t, f.dir, f.env)
+	return f
+}
+
+func (f fixture) killAfter(entries int) {
+	testkit.Write(f.T, f.settings.StateDir, map[string]string{fuseFile: strconv.Itoa(entries)})
+}
+
+// crashAtEveryEntry kills the applier after no journal entry, then after one, and so on until it gets to the end.
+func (f fixture) crashAtEveryEntry(intent Intent, atLeast int, state func() any) {
+	f.Helper()
+	_, err := f.Register(f.Context(), RegisterRequest{Path: f.dir})
+	testkit.Must(f.T, err)
+	before := state()
+	for entries := 0; ; entries++ {
+		f.killAfter(entries)
+		p := f.do(intent)
+		if p.Outcome.Status != change.Interrupted {
+			if entries < atLeast {
+				f.Errorf("after only %d entries the change ended: %+v", entries, p.Outcome)
+			}
+			return
+		}
+		if _, err := f.Propose(f.Context(), intent); !fault.Is(err, fault.NeedsRecovery) || len(f.Interruptions(f.Context())) != 1 {
+			f.Fatalf("after %d entries the crash went unnoticed: %v", entries, err)
+		}
+		f.mustComplete(Recover("", false))
+		if diff := cmp.Diff(before, state()); diff != "" || len(f.Interruptions(f.Context())) != 0 {
+			f.Fatalf("after %d entries recovery did not give the old state:\n%s", entries, diff)
+		}
+	}
+}
+
+func TestRecoverAfterAKillAtEveryStepOfAFix(t *testing.T) {
+	t.Parallel()
+	f := crashable(t, "fix").open()
+	f.crashAtEveryEntry(Prepare(FixRequest{}, false), 11, func() any { return testkit.Tree(t, f.dir) })
+}
+
+func TestRecoverAfterAKillAtEveryStepOfAnUndo(t *testing.T) {
+	t.Parallel()
+	f := crashable(t, "undo").open()
+	f.mustComplete(Prepare(FixRequest{}, false))
+	f.crashAtEveryEntry(Undo(UndoRequest{}), 8, func() any { return testkit.Tree(t, f.dir) })
+}
+
+func TestRecoverAfterAKillAtEveryStepOfAStart(t *testing.T) {
+	t.Parallel()
+	f := crashable(t, "crashing")
+	testkit.UseEngine(t, f.env, f.dir)
+	f = f.open()
+	f.crashAtEveryEntry(Up(FixRequest{}), 15, func() any {
+		const ours = " --quiet --filter label=com.docker.compose.project=crashing"
+		return []any{testkit.Tree(t, f.dir), f.run("docker ps --all" + ours), f.run("docker network ls" + ours)}
+	})
+}
+
+func TestARecoveryThatIsKilledCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	f := crashable(t, "twice").open()
+	before := testkit.Tree(t, f.dir)
+	f.killAfter(8)
+	f.do(Prepare(FixRequest{}, false))
+	f.killAfter(2)
+	if p := f.do(Recover("", false)); p.Outcome.Status != change.Interrupted {
+		t.Fatalf("the first recovery ended as %+v", p.Outcome)
+	}
+	f.mustComplete(Recover("", false))
+	if diff := cmp.Diff(before, testkit.Tree(t, f.dir)); diff != "" || f.do(Recover("", false)).Status != Unchanged {
+		t.Errorf("not recovered:\n%s", diff)
+	}
+}
+
+func TestRecoveryDoesNotOverwriteAnEdit(t *testing.T) {
+	t.Parallel()
+	f := crashable(t, "edited").open()
+	f.killAfter(8)
+	f.do(Prepare(FixRequest{}, false))
+	testkit.Write(t, f.dir, map[string]string{".env": "WEB=1\nMINE=yes\n"})
+	edited := testkit.Tree(t, f.dir)
+
+	if _, err := f.Propose(t.Context(), Recover("", false)); !fault.Is(err, fault.Stale) {
+		t.Errorf("got %v", err)
+	}
+	f.mustComplete(Recover("", true))
+	if diff := cmp.Diff(edited, testkit.Tree(t, f.dir)); diff != "" || len(f.Interruptions(t.Context())) != 0 {
+		t.Errorf("--keep changed something, or left the journal open:\n%s", diff)
+	}
+}

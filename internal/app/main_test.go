@@ -1,0 +1,108 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"arbiter/internal/change"
+	"arbiter/internal/testkit"
+)
+
+// fuseFile, in the state directory, says after how many journal entries the next applier kills itself.
+const fuseFile = "fuse"
+
+// The test binary is also the applier, as the real binary is.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || os.Args[1] != ApplyCommand {
+		os.Exit(m.Run())
+	}
+	env := map[string]string{"ARBITER_STATE_DIRECTORY": os.Getenv("ARBITER_STATE_DIRECTORY")}
+	path := filepath.Join(env["ARBITER_STATE_DIRECTORY"], fuseFile)
+	text, _ := os.ReadFile(path)
+	_ = os.Remove(path)
+	f := &fuse{left: -1}
+	if n, err := strconv.Atoi(string(text)); err == nil {
+		f.left = n
+	}
+	f.burn()
+	a, err := New(Caller{Dir: "/", Env: env, Log: slog.New(slog.NewTextHandler(f, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+	if err != nil || a.Apply(context.Background(), change.ID(os.Args[2])) != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// fuse is a log that sends its process SIGKILL once enough entries have been written.
+type fuse struct{ left int }
+
+func (f *fuse) Write(entry []byte) (int, error) {
+	f.burn()
+	return len(entry), nil
+}
+
+func (f *fuse) burn() {
+	if f.left--; f.left == -1 {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		select {}
+	}
+}
+
+// fixture is a person in a project's directory.
+type fixture struct {
+	*testing.T
+	*App
+	dir string
+	env map[string]string
+}
+
+func newFixture(t *testing.T, name string, files map[string]string) fixture {
+	t.Helper()
+	home := testkit.Dir(t, nil)
+	f := fixture{T: t, dir: filepath.Join(home, name), env: testkit.Env(home)}
+	testkit.Write(t, f.dir, files)
+	return f
+}
+
+// open is called once the environment is settled.
+func (f fixture) open() fixture {
+	f.Helper()
+	var err error
+	f.App, err = New(Caller{Dir: f.dir, Env: f.env, Log: slog.New(slog.DiscardHandler)})
+	testkit.Must(f.T, err)
+	f.Cleanup(func() { _ = f.Close() })
+	return f
+}
+
+// do takes an intent through the pipeline, as a person who says yes.
+func (f fixture) do(intent Intent) Proposal {
+	f.Helper()
+	p, err := f.Propose(f.Context(), intent)
+	if err == nil && p.Status == ApprovalRequired {
+		err = f.Approve(f.Context(), p.ApprovalID)
+	}
+	if err == nil && p.Status != Unchanged {
+		p, err = f.Await(f.Context(), p, func(change.Entry) {})
+	}
+	testkit.Must(f.T, err)
+	return p
+}
+
+func (f fixture) mustComplete(intent Intent) {
+	f.Helper()
+	p := f.do(intent)
+	if !p.Is(change.Completed) {
+		f.Fatalf("%s: %s: %+v", p.Summary, p.Status, p.Outcome)
+	}
+}
+
+func (f fixture) run(command string) string {
+	f.Helper()
+	words := strings.Fields(command)
+	return testkit.Run(f.T, f.dir, f.env, words[0], words[1:]...)
+}

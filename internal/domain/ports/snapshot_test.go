@@ -1,0 +1,126 @@
+package ports
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/moby/moby/api/types/container"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/host"
+	"arbiter/internal/system/secret"
+	"arbiter/internal/testkit"
+)
+
+func nobodyYields(Owner) bool { return false }
+
+func observer(procRoot, dockerHost string) *Observer {
+	endpoint := docker.Endpoint{Host: cmp.Or(dockerHost, testkit.Env("")["DOCKER_HOST"])}
+	return &Observer{Machine: host.Machine{ProcRoot: procRoot}, Engine: docker.Connect(endpoint), Secrets: &secret.Masker{}}
+}
+
+func look(t *testing.T, procRoot, dockerHost string) *Snapshot {
+	t.Helper()
+	snapshot, err := observer(procRoot, dockerHost).Look(t.Context())
+	testkit.Must(t, err)
+	return snapshot
+}
+
+// procWith is a /proc in which uid 999 has a listener on a port. With a name, process 42 holds it.
+func procWith(t *testing.T, port int, name string) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		testkit.Skip(t, "only Linux has /proc")
+	}
+	root := testkit.Dir(t, map[string]string{
+		"net/tcp": fmt.Sprintf("heading\n0: 00000000:%04X 00000000:0000 0A 0:0 0:0 0 999 0 777 1\n", port), "net/udp": "heading\n",
+		"42/stat": "42 (" + name + ") S" + strings.Repeat(" 1", 21), "42/fd/keep": "",
+	})
+	if name != "" {
+		testkit.Must(t, os.Symlink("socket:[777]", filepath.Join(root, "42/fd/3")))
+	}
+	return root
+}
+
+func shopDB(t *testing.T, port int) string {
+	t.Helper()
+	return testkit.ServeEngine(t, testkit.Listing(container.Summary{
+		ID: "abc123", Names: []string{"/shop-db-1"}, State: "running",
+		Labels: map[string]string{"com.docker.compose.project": "shop", "com.docker.compose.service": "db"},
+		Ports:  []container.PortSummary{{IP: netip.IPv4Unspecified(), PublicPort: uint16(port), PrivatePort: 5432, Type: "tcp"}},
+	}))
+}
+
+func TestAPublishedPortBelongsToItsContainerWhateverHoldsTheSocket(t *testing.T) {
+	port := testkit.Ports(t)
+	for name, root := range map[string]string{
+		"no socket": procWith(t, 1, ""), "a hidden one": procWith(t, port, ""), "docker-proxy": procWith(t, port, "docker-proxy"),
+		"dockerd": procWith(t, port, "dockerd"), "ssh": procWith(t, port, "ssh"),
+	} {
+		snapshot := look(t, root, shopDB(t, port))
+		owners := snapshot.OwnersOf(uint16(port))
+		if len(owners) != 1 || owners[0].Who() != "the container shop-db-1 (service db of shop)" || owners[0].PID != nil || owners[0].ProcessName != "" {
+			t.Errorf("with %s the owners are %+v", name, owners)
+		}
+		if free, err := snapshot.Allocator(Search{}, nil).Free(uint16(port)); err != nil || int(free) != port+1 {
+			t.Errorf("with %s the first free port is %d, %v", name, free, err)
+		}
+	}
+}
+
+func TestAHiddenOwnerIsReportedWithItsUID(t *testing.T) {
+	port := testkit.Ports(t)
+	owner := look(t, procWith(t, port, ""), "").Owners()[0]
+	if owner.OwnerType != ByUnknown || *owner.UID != 999 || !strings.Contains(owner.Note, "uid 999") || !strings.Contains(owner.Note, "owner not visible") {
+		t.Errorf("got %+v", owner)
+	}
+}
+
+func TestTheEnginesOwnProcessesAreNeverNamedOrKilled(t *testing.T) {
+	port := testkit.Ports(t)
+	for _, name := range []string{"docker-proxy", "dockerd"} {
+		root := procWith(t, port, name)
+		if owner := look(t, root, "").Owners()[0]; !owner.Unnamed() || owner.PID != nil || owner.ProcessName != "" {
+			t.Errorf("%s with no engine: %+v", name, owner)
+		}
+		if _, err := observer(root, "").PlanKill(t.Context(), Key{Port: uint16(port)}, false); !fault.Is(err, fault.EngineUnavailable) {
+			t.Errorf("killing %s with no engine: %v", name, err)
+		}
+		if _, err := observer(root, shopDB(t, 1)).PlanKill(t.Context(), Key{Port: uint16(port)}, false); !fault.Is(err, fault.Forbidden) {
+			t.Errorf("killing %s of another engine: %v", name, err)
+		}
+	}
+}
+
+func TestListenersInBothFamiliesShadowEachOther(t *testing.T) {
+	port := testkit.Ports(t)
+	testkit.Hold(t, "tcp6", "::1", port)
+	snapshot := look(t, "", shopDB(t, port))
+	owners := snapshot.OwnersOf(uint16(port))
+	if warnings := Shadows(owners); len(owners) != 2 || len(warnings) != 1 || !strings.Contains(warnings[0], "whichever a client tries first") {
+		t.Errorf("owners %+v, warnings %q", owners, warnings)
+	}
+}
+
+func TestAnOutgoingConnectionBlocksItsPort(t *testing.T) {
+	port := testkit.Ports(t)
+	testkit.Hold(t, "tcp4", "127.0.0.1", port)
+	loopback := net.IPv4(127, 0, 0, 1)
+	client, err := net.DialTCP("tcp4", &net.TCPAddr{IP: loopback, Port: port + 1}, &net.TCPAddr{IP: loopback, Port: port})
+	testkit.Must(t, err)
+	testkit.Must(t, client.SetLinger(0)) // or the port would be unusable for a minute after the test
+	defer client.Close()
+
+	owner, blocked := look(t, "", "").Blocker(Bind("tcp", "", uint16(port+1)), nobodyYields)
+	if !blocked || owner.PID == nil || *owner.PID != os.Getpid() {
+		t.Errorf("blocked is %v, by %+v", blocked, owner)
+	}
+}

@@ -1,0 +1,45 @@
+package db
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/testkit"
+)
+
+func TestManyMayOpenANewDatabaseAtOnceAndItIsPrivate(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "odd name?#%", "state.db")
+	var openers sync.WaitGroup
+	for range 8 {
+		openers.Go(func() {
+			d, err := Open(t.Context(), path)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			t.Cleanup(func() { _ = d.Close() })
+		})
+	}
+	openers.Wait()
+	for name, want := range map[string]os.FileMode{filepath.Dir(path): 0o700, path: 0o600, path + "-wal": 0o600} {
+		if info, err := os.Stat(name); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: %v, %v", name, info, err)
+		}
+	}
+}
+
+func TestAnOlderBinaryReadsButDoesNotWriteANewerSchema(t *testing.T) {
+	d, err := Open(t.Context(), filepath.Join(t.TempDir(), "state.db"))
+	testkit.Must(t, err)
+	defer d.Close()
+	testkit.Must(t, d.Exec(t.Context(), "PRAGMA user_version = 9999"))
+
+	if err := d.Exec(t.Context(), "DELETE FROM projects"); !fault.Is(err, fault.NewerSchema) {
+		t.Errorf("a write gave %v", err)
+	}
+	var n int
+	testkit.Must(t, d.Reader().QueryRowContext(t.Context(), "SELECT count(*) FROM projects").Scan(&n))
+}

@@ -1,0 +1,75 @@
+package docker
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/testkit"
+)
+
+func TestLocateFollowsTheDockerProgram(t *testing.T) {
+	meta := func(name string) string {
+		return fmt.Sprintf(".docker/contexts/meta/%x/meta.json", sha256.Sum256([]byte(name)))
+	}
+	home := testkit.Dir(t, map[string]string{
+		".docker/config.json": `{"currentContext": "rootless"}`,
+		meta("rootless"):      `{"Endpoints": {"docker": {"Host": "unix:///run/user/1000/docker.sock"}}}`,
+		meta("far"):           `{"Endpoints": {"docker": {"Host": "ssh://build.test"}}}`,
+	})
+	for _, c := range []struct {
+		variable, value, host string
+		remote                bool
+	}{
+		{"UNRELATED", "x", "unix:///run/user/1000/docker.sock", false},
+		{"DOCKER_CONTEXT", "default", defaultHost, false},
+		{"DOCKER_CONTEXT", "far", "ssh://build.test", true},
+		{"DOCKER_HOST", "tcp://127.0.0.1:2375", "tcp://127.0.0.1:2375", false},
+	} {
+		got := Locate(map[string]string{"HOME": home, c.variable: c.value})
+		if got.Host != c.host || got.Remote() != c.remote || got.Env["UNRELATED"] != "" {
+			t.Errorf("with %s=%s: %+v", c.variable, c.value, got)
+		}
+	}
+	if pinned := Locate(map[string]string{"HOME": home}).Env["DOCKER_CONTEXT"]; pinned != "rootless" {
+		t.Errorf("the context was pinned as %q", pinned)
+	}
+}
+
+func TestAnEngineThatCannotBeUsedSaysWhy(t *testing.T) {
+	t.Parallel()
+	for want, env := range map[string]map[string]string{
+		"no Docker engine is running at unix://": {"DOCKER_HOST": "unix://" + t.TempDir() + "/none"},
+		"did not answer within 3s":               {"DOCKER_HOST": testkit.ServeEngine(t, testkit.Hanging())},
+		`context "typo" does not exist`:          {"HOME": t.TempDir(), "DOCKER_CONTEXT": "typo"},
+	} {
+		_, err := Connect(Locate(env)).Containers(t.Context())
+		if !fault.Is(err, fault.EngineUnavailable) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOtherTransportsGoThroughTheDockerProgram(t *testing.T) {
+	env := testkit.Env(t.TempDir())
+	testkit.UseEngine(t, env, env["HOME"])
+	endpoint := Locate(env)
+	endpoint.Host = "ssh://relayed" // the program still goes by its DOCKER_HOST, which is the throwaway engine
+	engine := Connect(endpoint)
+	defer engine.Close()
+	if _, err := engine.Inspect(t.Context(), "no-such-container"); !fault.Is(err, fault.NotFound) {
+		t.Errorf("got %v, want the engine's own answer", err)
+	}
+}
+
+func TestALongLogLineIsCutBetweenWords(t *testing.T) {
+	const stamp = "2026-01-02T03:04:05.000000006Z "
+	var got []LogLine
+	text := stamp + "short " + strings.Repeat("s", 3*maxLogLine) + "\n" + stamp + "next\r\n"
+	testkit.Must(t, splitLines(strings.NewReader(text), func(line LogLine) { got = append(got, line) }))
+	if len(got) != 2 || got[0].Text != "short [line cut]" || got[1].Text != "next" || got[1].At.Nanosecond() != 6 {
+		t.Errorf("got %.200v", got)
+	}
+}

@@ -1,0 +1,114 @@
+package secret
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+func TestTextMasksByKeyAndShape(t *testing.T) {
+	for _, c := range []struct{ in, want string }{
+		{"DATABASE_URL=postgres://app:canary1@db/x", "DATABASE_URL=postgres://app:§@db/x"},
+		{"CACHE=redis://:canary2@r:6379", "CACHE=redis://:§@r:6379"},
+		{"DSN=host=db password=canary3 port=5432", "DSN=host=db password=§ port=5432"},
+		{"db url: postgres://u:ca@na/ry@db/x", "db url: postgres://u:§@db/x"},
+		{"amqp://u:p@ss@mq/ and amqp://v:w@mq2", "amqp://u:§@mq/ and amqp://v:§@mq2"},
+		{"app:canary@tcp(db:3306)/x", "app:§@tcp(db:3306)/x"},
+		{"https://example.com/hook?id=1&token=canary&x=2", "https://example.com/hook?id=1&token=§&x=2"},
+		{"srv --token canary4 --port 80", "srv --token § --port 80"},
+		{"srv --api-key=canary --verbose", "srv --api-key=§ --verbose"},
+		{`srv --password "two words" -v`, `srv --password "§" -v`},
+		{`command: ["redis-server", "--requirepass", "canary"]`, `command: ["redis-server", "--requirepass", "§"]`},
+		{"mysql -uroot -pcanary5 shop", "mysql -uroot -p§ shop"},
+		{"redis-cli -a canary ping", "redis-cli -a § ping"},
+		{"curl -u admin:canary http://x", "curl -u admin:§ http://x"},
+		{"java -Dspring.datasource.password=canary -jar x", "java -Dspring.datasource.password=§ -jar x"},
+		{"+export SMTP_PASS=two words\r\n", "+export SMTP_PASS=§\r\n"},
+		{"       POSTGRES_PASSWORD: two words", "       POSTGRES_PASSWORD: §"},
+		{`      - "JWT_SECRET=canary"`, `      - "JWT_SECRET=§"`},
+		{"      PW: ${DB_PASSWORD:-canary}", "      PW: §"},
+		{"image: x # ${DB_PASSWORD:-canary}", "image: x # ${DB_PASSWORD:-§"},
+		{`{"user":"a","accessToken":"can\"ary"}`, `{"user":"a","accessToken":"§"}`},
+		{"sent Authorization: Basic Y2FuYXJ5", "sent Authorization: §"},
+		{"using ghp_" + strings.Repeat("a1", 18) + " now", "using § now"},
+		{"-----BEGIN RSA PRIVATE KEY-----\ncanary\n-----END RSA PRIVATE KEY-----", "-----BEGIN RSA PRIVATE KEY-----§-----END RSA PRIVATE KEY-----"},
+		{"pass\x1b[1mword=canary", "password=§"},
+	} {
+		m, want := &Masker{}, strings.ReplaceAll(c.want, "§", Mask)
+		if got := m.Text(c.in); got != want {
+			t.Errorf("Text(%q)\n got %q\nwant %q", c.in, got, want)
+		}
+		if again := m.Text(want); again != want {
+			t.Errorf("masking %q again gave %q", want, again)
+		}
+	}
+}
+
+func TestTextLeavesOrdinaryTextAlone(t *testing.T) {
+	for _, text := range []string{
+		"AUTH_PORT=9000", "KEYCLOAK_HOST=id", "AUTHOR=someone", "PASSWORD_FILE=/run/secrets/pw", "POSTGRES_HOST_AUTH_METHOD=trust",
+		"http://auth:8080/a@b", "POSTGRES_PASSWORD: ${DB_PASSWORD}", "mysql -P 3306 -p", "mongod -p 27017", "srv --no-auth --port 80",
+		"FATAL: password authentication failed", "PWD=/home/dev", "ünïcode → 日本語\tand tabs",
+	} {
+		if got := (&Masker{}).Text(text); got != text {
+			t.Errorf("Text(%q) = %q", text, got)
+		}
+	}
+}
+
+func TestLearnedValuesAreMaskedAnywhereButInNames(t *testing.T) {
+	m := &Masker{}
+	m.LearnVariables(map[string]string{
+		"DB_PASSWORD": "tr0ub4dor&3", "PIN_SECRET": "5432", "SMTP_PASS": "mice", "POSTGRES_PASSWORD": "postgres",
+		"URL": "mysql://u:fromurl@h", "ADMIN_TOKEN": "gitea", "TLS_KEY": "line-one-of-key\nline-two-of-key", "COLOUR": "turquoise",
+	})
+	m.Keep("my-gitea-1")
+	got := m.Text("tr0ub4dor&3 5432 mice pumice postgres fromurl my-gitea-1 line-two-of-key turquoise")
+	if want := strings.ReplaceAll("§ 5432 § pumice postgres § my-gitea-1 § turquoise", "§", Mask); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDisarm(t *testing.T) {
+	for in, want := range map[string]string{
+		"\x1b[31mred\x1b[0m":   "red",
+		"\x1b]0;title\x07":     "�]0;title�",
+		"safe\roverwritten":    "safe�overwritten",
+		"line\r\nnext\n":       "line\r\nnext\n",
+		"\u009b2J \u202eleft":  "�2J �left",
+		"not UTF-8: \x9b\xffx": "not UTF-8: ��x",
+	} {
+		if got := Disarm(in); got != want {
+			t.Errorf("Disarm(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestCleanCopiesMasksAndFillsLists(t *testing.T) {
+	type Inner struct{ Text string }
+	type reply struct {
+		Name   string `mask:"name"`
+		Lines  []string
+		None   []int
+		Labels map[string]string
+		Inner  *Inner
+		Any    any
+	}
+	m := &Masker{}
+	m.Learn("canary-value")
+	original := reply{
+		Name: "canary-value\x07", Lines: []string{"a canary-value"}, Labels: map[string]string{"db.password": "x", "note": "canary-value"},
+		Inner: &Inner{"canary-value"}, Any: Inner{"canary-value"},
+	}
+	encoded, err := json.Marshal(Clean(m, original))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := `{"Name":"canary-value�","Lines":["a §"],"None":[],"Labels":{"db.password":"§","note":"§"},"Inner":{"Text":"§"},"Any":{"Text":"§"}}`
+	if got := strings.ReplaceAll(string(encoded), `\u003credacted\u003e`, "§"); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if original.Lines[0] != "a canary-value" || original.Inner.Text != "canary-value" || original.Labels["note"] != "canary-value" {
+		t.Errorf("the original was changed: %+v", original)
+	}
+}

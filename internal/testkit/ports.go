@@ -1,0 +1,69 @@
+package testkit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// BlockSize is how many adjacent ports Ports gives.
+const BlockSize = 20
+
+// Ports returns the first of a block of free ports that no other test, in any process, has while this one runs.
+func Ports(t testing.TB) int {
+	t.Helper()
+	for first := 21000; first < 31000; first += BlockSize {
+		// A shared lock file in the temporary directory would belong to whichever user ran the tests first.
+		lock, err := os.OpenFile(filepath.Join(os.TempDir(), fmt.Sprintf("arbiter-test-ports-%d-%d", os.Getuid(), first)), os.O_CREATE, 0o600)
+		Must(t, err)
+		if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && blockIsFree(first) {
+			t.Cleanup(func() { _ = lock.Close() })
+			return first
+		}
+		_ = lock.Close()
+	}
+	t.Fatal("no block of ports is free")
+	return 0
+}
+
+func blockIsFree(first int) bool {
+	for port := first; port < first+BlockSize; port++ {
+		for _, network := range []string{"tcp", "udp"} {
+			held, err := Bind(network, fmt.Sprint(":", port))
+			if err != nil {
+				return false
+			}
+			_ = held.Close()
+		}
+	}
+	return true
+}
+
+// Bind listens on a TCP or UDP address.
+func Bind(network, address string) (io.Closer, error) {
+	var config net.ListenConfig
+	if strings.HasPrefix(network, "udp") {
+		return config.ListenPacket(context.Background(), network, address)
+	}
+	return config.Listen(context.Background(), network, address)
+}
+
+// Hold keeps a port until the test ends. The test is skipped on a machine that lacks the address, as one without IPv6 does.
+func Hold(t testing.TB, network, host string, port int) {
+	t.Helper()
+	held, err := Bind(network, net.JoinHostPort(host, strconv.Itoa(port)))
+	if errors.Is(err, unix.EADDRNOTAVAIL) || errors.Is(err, unix.EAFNOSUPPORT) {
+		Skip(t, "this machine cannot bind "+host)
+	}
+	Must(t, err)
+	t.Cleanup(func() { _ = held.Close() })
+}
