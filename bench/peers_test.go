@@ -39,29 +39,37 @@ func (m machine) run(dir, program, arguments string) string {
 }
 
 // compare runs the two jobs in turn, after one warm-up of each, and reports their median times and the ratio.
-// Whatever a job returns is run after it, outside the timing.
-func (m machine) compare(ours, theirs func() (cleanUp func())) {
+// After each job it runs reset, outside the timing.
+func compare(b *testing.B, ours, theirs, reset func()) {
+	b.Helper()
 	var times [2][]time.Duration
 	round := func() {
-		for i, job := range []func() func(){ours, theirs} {
+		for i, job := range []func(){ours, theirs} {
 			start := time.Now()
-			cleanUp := job()
-			if times[i] = append(times[i], time.Since(start)); cleanUp != nil {
-				cleanUp()
-			}
+			job()
+			times[i] = append(times[i], time.Since(start))
+			reset()
 		}
 	}
 	round()
-	for m.Loop() {
+	for b.Loop() {
 		round()
 	}
 	median := func(all []time.Duration) float64 {
 		return slices.Sorted(slices.Values(all[1:]))[(len(all)-1)/2].Seconds() * 1000
 	}
-	m.ReportMetric(0, "ns/op")
-	m.ReportMetric(median(times[0]), "arbiter-ms")
-	m.ReportMetric(median(times[1]), "peer-ms")
-	m.ReportMetric(median(times[0])/median(times[1]), "ratio")
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(times[0]), "arbiter-ms")
+	b.ReportMetric(median(times[1]), "peer-ms")
+	b.ReportMetric(median(times[0])/median(times[1]), "ratio")
+}
+
+// compareFirstAndAgain compares with Arbiter's caches as a day's work leaves them, and with no state at all.
+func (m machine) compareFirstAndAgain(ours, theirs func()) {
+	m.Run("again", func(b *testing.B) { compare(b, ours, theirs, func() {}) })
+	m.Run("first", func(b *testing.B) {
+		compare(b, ours, theirs, func() { testkit.Must(b, os.RemoveAll(filepath.Join(m.home, ".local"))) })
+	})
 }
 
 // busy starts 500 processes with 40 open files each, of which 100 listen, and three containers with a port each.
@@ -86,23 +94,15 @@ func (m machine) busy() {
 func BenchmarkPortsBesideSS(b *testing.B) {
 	m := newMachine(b)
 	m.busy()
-	ports := func() func() {
+	ports := func() {
 		if listed := m.run("", m.arbiter, "ports --json"); strings.Count(listed, `"process_name":"busybox"`) != 100 || !strings.Contains(listed, "web-web-3") {
 			b.Fatalf("owners are missing from %s", listed)
 		}
-		return nil
 	}
-	ss := func() func() {
+	ss := func() {
 		m.run("", "ss", "-ltunp")
-		return nil
 	}
-	b.Run("again", func(b *testing.B) { machine{b, m.home, m.arbiter, m.env}.compare(ports, ss) })
-	b.Run("first", func(b *testing.B) {
-		machine{b, m.home, m.arbiter, m.env}.compare(func() func() {
-			ports()
-			return func() { testkit.Must(b, os.RemoveAll(filepath.Join(m.home, ".local"))) }
-		}, ss)
-	})
+	m.compareFirstAndAgain(ports, ss)
 }
 
 // BenchmarkConflictsBesideCompose reads the projects in the folder that BENCH_PROJECTS names.
@@ -115,23 +115,15 @@ func BenchmarkConflictsBesideCompose(b *testing.B) {
 	m.env["PROJECT_ROOTS"], m.env["PROJECT_SCAN_DEPTH"] = root, "1"
 	var known struct{ Projects []struct{ Path string } }
 	testkit.Must(b, json.Unmarshal([]byte(m.run("", m.arbiter, "projects --json")), &known))
-	conflicts := func() func() {
+	conflicts := func() {
 		if out, _ := testkit.Command(m.home, m.env, m.arbiter, "conflicts", "--json").Output(); !strings.HasPrefix(string(out), `{"conflicts":`) {
 			b.Fatalf("got %s", out)
 		}
-		return nil
 	}
-	compose := func() func() {
+	compose := func() {
 		for _, project := range known.Projects {
 			testkit.Run(b, project.Path, m.env, "docker", "compose", "config")
 		}
-		return nil
 	}
-	b.Run("again", func(b *testing.B) { machine{b, m.home, m.arbiter, m.env}.compare(conflicts, compose) })
-	b.Run("first", func(b *testing.B) {
-		machine{b, m.home, m.arbiter, m.env}.compare(func() func() {
-			conflicts()
-			return func() { testkit.Must(b, os.RemoveAll(filepath.Join(m.home, ".local"))) }
-		}, compose)
-	})
+	m.compareFirstAndAgain(conflicts, compose)
 }
