@@ -62,6 +62,9 @@ func parseEnv(path string, content []byte, lookup dotenv.LookupFn) (map[string]s
 	if bytes.IndexByte(content, 0) >= 0 {
 		return nil, fmt.Errorf("%s is not UTF-8 (it looks like UTF-16), and Compose reads no other encoding", path)
 	}
+	if !bytes.Contains(content, []byte("\n")) && bytes.Contains(bytes.TrimSpace(content), []byte("\r")) {
+		return nil, fmt.Errorf("%s ends its lines with CR alone, so Compose takes it all for one line", path)
+	}
 	values, err := dotenv.ParseWithLookup(bytes.NewReader(content), lookup)
 	if err == nil {
 		return values, nil

@@ -40,6 +40,9 @@ func syntaxError(path string, content []byte, err error) error {
 	if began := marked.ContextMark.Line; began != 0 && began != marked.Mark.Line {
 		err = fmt.Errorf("%w, %s that begins on line %d", err, marked.ContextMsg, began)
 	}
+	if at := bytes.IndexRune(content, '\u00a0'); at >= 0 {
+		return advised{err, fmt.Sprintf("Line %d has a no-break space, which YAML does not take for a space.", 1+bytes.Count(content[:at], []byte("\n")))}
+	}
 	if bytes.Contains(content, []byte("\n\t")) {
 		return advised{err, "Indent with spaces: YAML does not allow tabs there."}
 	}

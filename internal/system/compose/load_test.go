@@ -162,8 +162,10 @@ func TestBadInputNamesItsCauseAndNoSecret(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	for want, content := range map[string]files{
-		"compose.yaml:4: not valid YAML: ": {"compose.yaml": "services:\n  web:\n    image: x\n   ports: []\n"},
-		"Indent with spaces":               {"compose.yaml": "services:\n\tweb: {}\n"},
+		"compose.yaml:4: not valid YAML: ":                                   {"compose.yaml": "services:\n  web:\n    image: x\n   ports: []\n"},
+		"Line 2 has a no-break space":                                        {"compose.yaml": "services:\n  web:\u00a0x\n    image: y\n"},
+		".env ends its lines with CR alone":                                  {"compose.yaml": web("[]"), ".env": "# ports\rP=1\r"},
+		"Indent with spaces":                                                 {"compose.yaml": "services:\n\tweb: {}\n"},
 		"compose.yaml:4: required variable P is missing a value: which port": {"compose.yaml": web(`["${P:?which port}:80"]`)},
 		"compose.yaml:4: services.web.ports must be":                         {"compose.yaml": web(`"80:80"`)},
 		"compose.yaml:4: service web has a port that Compose cannot read":    {"compose.yaml": web(`["99999:80"]`)},
