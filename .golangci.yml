@@ -49,6 +49,12 @@ linters:
           list-mode: lax
           allow: [arbiter/internal/domain/containers, arbiter/internal/domain/processes]
           deny: [{pkg: arbiter/internal/domain}]
+        projects:
+          files: ["**/internal/domain/projects/**", "**/internal/domain/readiness/**"]
+          deny: [{pkg: arbiter/internal/domain/readiness}, {pkg: arbiter/internal/domain/leases}, {pkg: arbiter/internal/domain/stacks}]
+        leases:
+          files: ["**/internal/domain/leases/**"]
+          deny: [{pkg: arbiter/internal/domain/stacks}]
         app:
           files: ["**/internal/app/**"]
           deny: [{pkg: arbiter/internal/adapter}]

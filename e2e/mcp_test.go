@@ -166,9 +166,10 @@ const leakyProject = `services:
 func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 	u, port := newUser(t, nil).withEngine(), testkit.Ports(t)
 	testkit.Write(t, u.home, map[string]string{
-		"leaky/compose.yaml":  fmt.Sprintf(leakyProject, port),
-		"leaky/.env":          fmt.Sprintf("API_TOKEN=canary12\nWEB=%d\nDATABASE_URL=postgres://app:canary1@localhost:%d/x\nDSN=host=db password=canary3", port+1, port),
-		"broken/compose.yaml": "services: {}\n", "broken/.env": "PW=\"canary7\n",
+		"leaky/compose.yaml":             fmt.Sprintf(leakyProject, port),
+		"leaky/.env":                     fmt.Sprintf("API_TOKEN=canary12\nWEB=%d\nDATABASE_URL=postgres://app:canary1@localhost:%d/x\nDSN=host=db password=canary3", port+1, port),
+		"leaky/.arbiter/stacks/all.yaml": "members: [{path: ., env_overrides: {SMTP_PASS: canary13, DB: 'mysql://u:canary14@db'}}]",
+		"broken/compose.yaml":            "services: {}\n", "broken/.env": "PW=\"canary7\n",
 	})
 	for offset, secrets := range []string{"--token canary4 canary12", "mysql -pcanary5"} {
 		server := u.command("leaky", fmt.Sprint("devserver ", port+offset, " ", secrets))
@@ -180,7 +181,8 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 	said := ""
 	for _, command := range []string{
 		"register ../broken", "inspect ../broken", "plan", "up --yes", "", "ports", fmt.Sprint("ports ", port), "processes --all", "containers",
-		"logs", "conflicts", "history", "undo --dry-run", fmt.Sprint("ports kill --dry-run ", port),
+		"logs", "conflicts", "history", "undo --dry-run", "env", "stack list", "stack inspect all", "stack switch all --dry-run",
+		fmt.Sprint("ports kill --dry-run ", port),
 	} {
 		for _, form := range []string{"", " --json"} {
 			text, _ := u.try("leaky", "arbiter "+command+form)
@@ -189,7 +191,7 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 	}
 	wantIn(t, said, "Done and verified", "postgres://app:<redacted>@localhost", "db url: postgres://u:<redacted>@db/x", "--token <redacted>", "-p<redacted>")
 
-	client, project := u.agent("leaky", "", nil), `{"identifier": "leaky"}`
+	client, project, stack := u.agent("leaky", "", nil), `{"identifier": "leaky"}`, `{"identifier": "all"}`
 	applied := fmt.Sprintf(`{"approval_id": %q}`, ask[app.ApprovalList](client, "approvals_list", `{"all": true}`).Approvals[0].ID)
 	pending := fmt.Sprintf(`{"approval_id": %q}`, ask[app.Proposal](client, "project_stop", project).ApprovalID)
 	calls := map[string]string{
@@ -198,6 +200,9 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 		"project_register": `{"path": "../broken"}`, "project_reconciliation_plan": project, "arbiter_prepare_project": project,
 		"project_start": project, "project_stop": project, "project_restart": project, "project_down": project, "change_undo": applied,
 		"docker_list_containers": `{}`, "docker_logs": project, "processes_list": `{"all": true}`,
+		"ports_lease": fmt.Sprintf(`{"preferred_port": %d}`, port+10), "ports_release": fmt.Sprintf(`{"port": %d}`, port+10), "project_addresses": project,
+		"leftovers_list": `{}`, "leftovers_remove": `{}`, "stacks_list": `{}`, "stack_inspect": stack, "stack_switch": stack, "stack_stop": stack,
+		"stack_readiness_check": stack, "stack_readiness_request_access": stack, "readiness_authorizations_list": `{}`,
 		"approval_get": applied, "approvals_list": `{"all": true}`, "approval_withdraw": pending,
 	}
 	for _, operation := range app.Catalog() {

@@ -9,15 +9,20 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/containers"
 	"arbiter/internal/domain/files"
+	"arbiter/internal/domain/leases"
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/domain/processes"
 	"arbiter/internal/domain/projects"
+	"arbiter/internal/domain/stacks"
+	"arbiter/internal/system/compose"
 	"arbiter/internal/system/db"
 	"arbiter/internal/system/docker"
 	"arbiter/internal/system/host"
@@ -50,6 +55,8 @@ type wiring struct {
 
 	mu    sync.Mutex
 	state *state
+	// version is the Compose plugin's, once it has answered.
+	version atomic.Pointer[compose.Version]
 }
 
 // state is all that needs the database.
@@ -57,6 +64,8 @@ type state struct {
 	db       *db.DB
 	changes  *change.Service
 	projects *projects.Service
+	leases   *leases.Service
+	stacks   *stacks.Service
 }
 
 // New reads the settings and opens nothing. The principal is a person unless the environment has a coding agent's marker.
@@ -108,6 +117,17 @@ func (w *wiring) containers() *containers.Service {
 	return &containers.Service{Engine: w.observer().Engine, Secrets: w.secrets}
 }
 
+func (w *wiring) composeVersion(ctx context.Context) (compose.Version, error) {
+	if known := w.version.Load(); known != nil {
+		return *known, nil
+	}
+	version, err := compose.ProgramVersion(ctx, w.observer().Engine.Endpoint)
+	if err == nil {
+		w.version.Store(&version)
+	}
+	return version, err
+}
+
 // lockDir goes with the database, so that all who share one share the other.
 func (w *wiring) lockDir() string { return w.settings.Database + ".locks" }
 
@@ -128,16 +148,28 @@ func (w *wiring) open(ctx context.Context) (*state, error) {
 	}
 	changes := &change.Service{
 		DB: database, LockDir: w.lockDir(), Secrets: w.secrets, Log: w.caller.Log, Now: time.Now,
-		Kinds:   append(projects.Steps(), files.Write{}, files.Exclude{}, containers.Switch{}, processes.Signal{}, ports.Released{}),
+		Kinds:   stepKinds(),
 		Applier: []string{executable, ApplyCommand}, AutoApproveLowRisk: w.settings.AutoApproveLowRisk,
 		ApplierEnv: []string{"ARBITER_STATE_DIRECTORY=" + w.settings.StateDir, "ARBITER_DATABASE_URL=" + w.settings.Database},
 	}
 	w.state = &state{db: database, changes: changes, projects: &projects.Service{
 		DB: database, Ports: w.observer(), Secrets: w.secrets, Reserved: changes.Reserved,
 		Dir: w.caller.Dir, Shell: w.caller.Env, Roots: w.settings.Roots, Depth: w.settings.ScanDepth,
-		Search: w.settings.Search, Patience: w.settings.VerifyTimeout, Build: buildOf(executable),
+		ComposeVersion: w.composeVersion,
+		Search:         w.settings.Search, Patience: w.settings.VerifyTimeout, Build: buildOf(executable),
 	}}
+	w.state.leases = &leases.Service{DB: database, Ports: w.observer(), Projects: w.state.projects}
+	w.state.stacks = &stacks.Service{
+		DB: database, Projects: w.state.projects, Secrets: w.secrets, Grants: changes.Grants, ActiveFile: w.settings.Database + ".active-stack",
+	}
 	return w.state, nil
+}
+
+// stepKinds has a zero value of every step that a stored plan may contain.
+func stepKinds() []change.Step {
+	return slices.Concat(projects.Steps(), stacks.Steps(), []change.Step{
+		change.Permit{}, files.Write{}, files.Exclude{}, containers.Switch{}, containers.Remove{}, processes.Signal{}, ports.Released{},
+	})
 }
 
 // project opens the state and finds a project in it.

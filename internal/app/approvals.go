@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"arbiter/internal/change"
@@ -140,43 +138,4 @@ func (a *App) Interruptions(ctx context.Context) []string {
 		warnings = append(warnings, fmt.Sprintf("Change %s (%s) was interrupted and may be half done. Run `arbiter recover`.", c.ID.Short(), c.Summary))
 	}
 	return warnings
-}
-
-// Grantable are the actions that a grant can cover.
-var Grantable = []change.Action{projects.Prepare, projects.Up, projects.StopAction, projects.RestartAction, projects.Down, change.Undo}
-
-// GrantList is the grants in force.
-type GrantList struct {
-	Grants []change.Allowance `json:"grants"`
-}
-
-// Allow lets agents run one action in one project for a while. It is not in the catalog, and fails for an agent.
-func (a *App) Allow(ctx context.Context, action change.Action, reference string, lasts time.Duration) (change.Allowance, error) {
-	if !slices.Contains(Grantable, action) {
-		return change.Allowance{}, fault.New(fault.Invalid, "%q is not an action that can be granted", action).
-			Try("Choose one of: %s.", strings.Trim(fmt.Sprint(Grantable), "[]"))
-	}
-	s, p, err := a.project(ctx, reference)
-	if err != nil {
-		return change.Allowance{}, err
-	}
-	return s.changes.Allow(ctx, a.principal, action, p.Subject(), lasts)
-}
-
-// Grants lists the grants in force.
-func (a *App) Grants(ctx context.Context) (list GrantList, err error) {
-	s, err := a.open(ctx)
-	if err == nil {
-		list.Grants, err = s.changes.Grants(ctx)
-	}
-	return list, err
-}
-
-// Revoke ends a grant.
-func (a *App) Revoke(ctx context.Context, id string) (change.Allowance, error) {
-	s, err := a.open(ctx)
-	if err != nil {
-		return change.Allowance{}, err
-	}
-	return s.changes.Revoke(ctx, id)
 }

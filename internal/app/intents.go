@@ -76,6 +76,23 @@ func plain(plan func(context.Context, *App) (change.Plan, error)) Intent {
 	}
 }
 
+// ClearRequest names a deleted checkout.
+type ClearRequest struct {
+	Name    string `json:"name,omitempty" jsonschema:"its Compose name; by default all"`
+	Volumes bool   `json:"volumes,omitempty" jsonschema:"also delete its data, for good"`
+}
+
+// Clear removes what deleted checkouts left behind.
+func Clear(request ClearRequest) Intent {
+	return plain(func(ctx context.Context, a *App) (change.Plan, error) {
+		s, err := a.open(ctx)
+		if err != nil {
+			return change.Plan{}, err
+		}
+		return s.projects.PlanClear(ctx, request.Name, request.Volumes)
+	})
+}
+
 // KillRequest names a port to free.
 type KillRequest struct {
 	Port     int    `json:"port"`

@@ -30,6 +30,8 @@ type Effect int
 const (
 	// Reads changes nothing.
 	Reads Effect = iota
+	// Probes changes nothing, but may connect to other machines that a person has allowed.
+	Probes
 	// Records changes only Arbiter's own records.
 	Records
 	// Proposes stores a plan for a person, and runs it only under a grant.

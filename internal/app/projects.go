@@ -138,6 +138,20 @@ func (a *App) Conflicts(ctx context.Context, query ConflictQuery) (list Conflict
 	return list, err
 }
 
+// LeftoverList is what deleted checkouts have left on the engine.
+type LeftoverList struct {
+	Leftovers []projects.Leftover `json:"leftovers" mask:"name"`
+}
+
+// Leftovers lists what deleted checkouts have left on the engine.
+func (a *App) Leftovers(ctx context.Context, _ struct{}) (list LeftoverList, err error) {
+	s, err := a.open(ctx)
+	if err == nil {
+		list.Leftovers, err = s.projects.Leftovers(ctx)
+	}
+	return list, err
+}
+
 // Glance is what a person sees first: their project, or outside one the machine's ports, and what waits for them.
 type Glance struct {
 	Project *projects.Status `json:"project"`

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"os"
+	"sync"
+	"sync/atomic"
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/db"
@@ -20,7 +22,11 @@ type execution struct {
 	id      ID
 	run     *Run
 	step    int
-	said    int
+	said    atomic.Int32
+
+	mu        sync.Mutex
+	addresses []Address
+	evidence  []Evidence
 }
 
 // Apply runs an approved plan to its outcome. It is the body of the applier process; if ctx ends, the plan is reverted.
@@ -46,11 +52,7 @@ func (s *Service) Apply(ctx context.Context, id ID) error {
 	go s.cancelWhenAsked(ctx, id, cancel)
 
 	e := &execution{service: s, id: id}
-	e.run = &Run{Secrets: s.Secrets, say: func(text string) {
-		if e.said++; e.said <= maxSaid {
-			_ = e.record(lasting, Said, text) // progress only
-		}
-	}}
+	e.run = &Run{Secrets: s.Secrets, execution: e}
 	outcome, begun := e.forward(ctx, plan.Steps)
 	// A recovery only ever moves towards the old state, so a failed one is tried again, not taken back.
 	if outcome.Status != Completed && plan.Action != Recover {
@@ -80,12 +82,13 @@ func (e *execution) forward(ctx context.Context, steps []Step) (outcome Outcome,
 			report := fault.Describe(err)
 			outcome.Status, outcome.Error, outcome.Hint = status, report.Message, report.Hint
 			if witness, ok := step.(Witness); ok && ctx.Err() == nil {
-				outcome.Evidence = witness.Evidence(ctx, e.run)
+				witness.Testify(ctx, e.run)
 			}
+			outcome.Evidence = e.evidence
 			return outcome, i + 1
 		}
 	}
-	outcome.Status, outcome.Addresses = Completed, e.run.addresses
+	outcome.Status, outcome.Addresses = Completed, e.addresses
 	return outcome, len(steps)
 }
 
@@ -94,7 +97,9 @@ func (e *execution) perform(ctx context.Context, step Step) ([]string, Result, e
 	if err == nil {
 		err = e.record(ctx, Applied, "")
 	}
-	if err != nil {
+	if errors.As(err, &unverified{}) && ctx.Err() == nil {
+		return nil, VerificationFailed, err
+	} else if err != nil {
 		return nil, Failed, err
 	}
 	var checks []string

@@ -77,8 +77,11 @@ type Outcome struct {
 
 // Address is where a service can be reached from this machine.
 type Address struct {
+	Project       string `json:"project"`
 	Service       string `json:"service"`
 	Address       string `json:"address"`
+	Host          string `json:"host"`
+	Port          uint16 `json:"port"`
 	Protocol      string `json:"protocol"`
 	ContainerPort uint16 `json:"container_port"`
 	// URL is set where the container's port is one on which HTTP is usual.

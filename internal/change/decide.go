@@ -101,7 +101,7 @@ func (a Approval) Decidable() error {
 }
 
 func notPending(a Approval) error {
-	again := fmt.Sprintf("Run `arbiter %s` for a new plan.", a.Action)
+	const again = "Ask for the change again, to get a new plan."
 	switch a.Status {
 	case Approved:
 		return fault.New(fault.NotPending, "approval %s has been used already", a.ID.Short()).Try("See `arbiter status %s`.", a.ID.Short())

@@ -18,9 +18,11 @@ const maxGrant = 30 * 24 * time.Hour
 
 // Allowance is a grant: a person's word that agents may run one action in one project for a while.
 type Allowance struct {
-	ID        ID        `json:"id" mask:"name"`
-	Action    Action    `json:"action" mask:"name"`
-	Project   Project   `json:"project" mask:"name"`
+	ID      ID      `json:"id" mask:"name"`
+	Action  Action  `json:"action" mask:"name"`
+	Project Project `json:"project" mask:"name"`
+	// Scope narrows a grant further, in a way that its action defines.
+	Scope     []string  `json:"scope" mask:"name"`
 	GrantedBy Principal `json:"granted_by" mask:"name"`
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at"`
@@ -36,19 +38,23 @@ func (s *Service) Allow(ctx context.Context, by Principal, action Action, projec
 	if lasts <= 0 || lasts > maxGrant {
 		return Allowance{}, fault.New(fault.Invalid, "a grant lasts for more than no time and at most %.0fh, not %s", maxGrant.Hours(), lasts)
 	}
-	now := s.Now().UTC().Truncate(time.Millisecond)
-	grant := Allowance{ID: ID(uuid.NewString()), Action: action, Project: project, GrantedBy: by, CreatedAt: now, ExpiresAt: now.Add(lasts)}
-	return grant, s.DB.Exec(ctx, `INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?, ?, NULL)`,
-		grant.ID, action, project.ID, project.Name, db.AsJSON(&by), now.UnixMilli(), grant.ExpiresAt.UnixMilli())
+	return s.insertGrant(ctx, Allowance{Action: action, Project: project, GrantedBy: by}, lasts)
+}
+
+func (s *Service) insertGrant(ctx context.Context, g Allowance, lasts time.Duration) (Allowance, error) {
+	g.ID, g.CreatedAt = ID(uuid.NewString()), s.Now().UTC().Truncate(time.Millisecond)
+	g.ExpiresAt = g.CreatedAt.Add(lasts)
+	return g, s.DB.Exec(ctx, `INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)`,
+		g.ID, g.Action, g.Project.ID, g.Project.Name, db.AsJSON(&g.Scope), db.AsJSON(&g.GrantedBy), g.CreatedAt.UnixMilli(), g.ExpiresAt.UnixMilli())
 }
 
 // Grants lists the grants in force, newest first.
 func (s *Service) Grants(ctx context.Context) ([]Allowance, error) {
 	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (g Allowance, err error) {
-		return g, rows.Scan(&g.ID, &g.Action, &g.Project.ID, &g.Project.Name, db.AsJSON(&g.GrantedBy),
+		return g, rows.Scan(&g.ID, &g.Action, &g.Project.ID, &g.Project.Name, db.AsJSON(&g.Scope), db.AsJSON(&g.GrantedBy),
 			db.Millis{T: &g.CreatedAt}, db.Millis{T: &g.ExpiresAt}, &g.Uses)
 	}, `
-		SELECT id, action, project_id, project_name, granted_by, created_at, expires_at,
+		SELECT id, action, project_id, project_name, scope, granted_by, created_at, expires_at,
 		       (SELECT count(*) FROM approvals a
 		        WHERE a.project_id = g.project_id AND a.status = 'approved' AND a.decided_by ->> 'name' = g.id)
 		FROM grants g WHERE revoked_at IS NULL AND expires_at > ? ORDER BY created_at DESC`, s.nowMillis())
@@ -73,7 +79,7 @@ func (s *Service) Revoke(ctx context.Context, prefix string) (Allowance, error) 
 
 func (s *Service) grantFor(ctx context.Context, a Approval) (Allowance, bool, error) {
 	grants, err := s.Grants(ctx)
-	i := slices.IndexFunc(grants, func(g Allowance) bool { return g.Action == a.Action && g.Project.ID == a.Project.ID })
+	i := slices.IndexFunc(grants, func(g Allowance) bool { return g.Action == a.Action && g.Project.ID == a.Project.ID && g.Scope == nil })
 	if err != nil || i < 0 || a.Risk == Destructive {
 		return Allowance{}, false, err
 	}

@@ -57,7 +57,7 @@ func (m mark) Describe() Description {
 	return Description{Title: m.Name, Risk: m.Risk, Phase: m.Phase, Patience: patience}
 }
 
-func (m mark) Ready(context.Context) error {
+func (m mark) Ready(context.Context, []Step) error {
 	if _, err := os.Stat(m.Log + ".stale"); err == nil {
 		return fault.New(fault.Stale, "the world moved")
 	}

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"slices"
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/disk"
@@ -38,12 +39,26 @@ type Plan struct {
 	Locks []string `json:"locks"`
 	// Reserves are kept from other projects' plans until this one has run or lapsed.
 	Reserves []string `json:"reserves"`
+	// Involves names further projects, by id, whose last change this is.
+	Involves []string `json:"involves,omitempty"`
 	// Undoes is the change that an undo or a recovery takes back.
 	Undoes ID `json:"undoes,omitempty"`
 }
 
 // Empty reports whether there is nothing to approve. A recovery always has a journal to close.
 func (p Plan) Empty() bool { return len(p.Steps) == 0 && p.Action != Recover }
+
+// Join adds another plan's steps, and all that goes with them, after this one's.
+func (p *Plan) Join(other Plan) {
+	p.Forecast, p.Steps = append(p.Forecast, other.Forecast...), append(p.Steps, other.Steps...)
+	p.Pins, p.Locks, p.Reserves = append(p.Pins, other.Pins...), append(p.Locks, other.Locks...), append(p.Reserves, other.Reserves...)
+	p.Involves = append(p.Involves, other.Project.ID)
+	for _, note := range other.Notes {
+		if !slices.Contains(p.Notes, note) {
+			p.Notes = append(p.Notes, note)
+		}
+	}
+}
 
 // Review is a plan as it is shown. It never holds a file's real bytes.
 type Review struct {
@@ -97,8 +112,8 @@ func (p Plan) ready(ctx context.Context) error {
 			return fault.New(fault.Stale, "%s changed after the plan was made", pin.Path)
 		}
 	}
-	for _, step := range p.Steps {
-		if err := step.Ready(ctx); err != nil {
+	for i, step := range p.Steps {
+		if err := step.Ready(ctx, p.Steps[:i]); err != nil {
 			return err
 		}
 	}

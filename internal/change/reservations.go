@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"math"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 // untilReleased is the end of a reservation whose plan is running.
 const untilReleased = math.MaxInt64
 
-// Reserved lists what pending and running plans have reserved, except those of one project.
+// Reserved lists what is held, or reserved by pending and running plans, except those of one project.
 // A planner must read this before it looks at the machine, so that whatever was released in between shows there.
 func (s *Service) Reserved(ctx context.Context, exceptProjectID string) ([]string, error) {
 	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (resource string, err error) {
@@ -22,30 +21,49 @@ func (s *Service) Reserved(ctx context.Context, exceptProjectID string) ([]strin
 	}, `SELECT resource FROM reservations WHERE until > ? AND holder != ?`, s.nowMillis(), exceptProjectID)
 }
 
-// reserve fails with fault.Busy if another project held a resource at any time since planning began:
-// its plan may have run in the meantime, unseen by this one.
+// reserve takes all that a plan needs.
 func reserve(ctx context.Context, tx *sql.Tx, id ID, plan Plan, began, until time.Time) error {
 	if _, err := tx.ExecContext(ctx, `DELETE FROM reservations WHERE until < ?`, began.Add(-Lifetime).UnixMilli()); err != nil {
 		return err
 	}
 	for _, resource := range plan.Reserves {
-		var rival ID
-		err := tx.QueryRowContext(ctx, `SELECT approval_id FROM reservations WHERE resource = ? AND holder != ? AND until > ?`,
-			resource, plan.Project.ID, began.UnixMilli()).Scan(&rival)
-		if err == nil {
-			return fault.New(fault.Busy, "%s is reserved by approval %s", resource, rival.Short()).Try("Decide that approval first.")
-		} else if !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO reservations VALUES (?, ?, ?, ?)`,
-			id, resource, plan.Project.ID, until.UnixMilli()); err != nil {
+		if err := reserveOne(ctx, tx, string(id), plan.Project.ID, resource, began, until.UnixMilli()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// reserveOne fails with fault.Busy if another holder had the resource at any time since the search for it began:
+// that holder's plan may have run in the meantime, unseen.
+func reserveOne(ctx context.Context, tx *sql.Tx, owner, holder, resource string, began time.Time, untilMillis int64) error {
+	var taken bool
+	err := tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM reservations WHERE resource = ? AND holder != ? AND until > ?)`,
+		resource, holder, began.UnixMilli()).Scan(&taken)
+	if err != nil {
+		return err
+	} else if taken {
+		return fault.New(fault.Busy, "%s has just been reserved for another project", resource).Try("Try again.")
+	}
+	_, err = tx.ExecContext(ctx, `INSERT OR IGNORE INTO reservations VALUES (?, ?, ?, ?)`, owner, resource, holder, untilMillis)
+	return err
+}
+
+// Hold reserves a resource with no plan and no end, in place of whatever the owner had. It races with plans on equal terms.
+func Hold(ctx context.Context, tx *sql.Tx, owner, resource string, began time.Time) error {
+	if err := Release(ctx, tx, owner); err != nil {
+		return err
+	}
+	return reserveOne(ctx, tx, owner, owner, resource, began, untilReleased)
+}
+
+// Release ends a Hold.
+func Release(ctx context.Context, tx *sql.Tx, owner string) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM reservations WHERE owner = ?`, owner)
+	return err
+}
+
 func holdReservations(ctx context.Context, tx *sql.Tx, id ID, untilMillis int64) error {
-	_, err := tx.ExecContext(ctx, `UPDATE reservations SET until = ? WHERE approval_id = ?`, untilMillis, id)
+	_, err := tx.ExecContext(ctx, `UPDATE reservations SET until = ? WHERE owner = ?`, untilMillis, id)
 	return err
 }

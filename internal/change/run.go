@@ -15,26 +15,48 @@ const (
 	quietWait = 2 * time.Second
 )
 
-// Run is what a step may use of the run that it is part of.
+// Run is what a step may use of the run that it is part of. Each goroutine of a step needs a Fork of its own.
 type Run struct {
 	// Secrets must learn of any secret that the step's own text could contain.
 	Secrets *secret.Masker
 
-	say       func(string)
-	addresses []Address
+	execution *execution
 	awaiting  time.Time
 }
 
+// Fork returns a Run that can wait on its own.
+func (r *Run) Fork() *Run { return &Run{Secrets: r.Secrets, execution: r.execution} }
+
 // Say reports progress.
-func (r *Run) Say(text string) { r.say(text) }
+func (r *Run) Say(text string) {
+	if e := r.execution; e.said.Add(1) <= maxSaid {
+		_ = e.record(context.Background(), Said, text) // progress only
+	}
+}
 
 // Reachable records where the services that a step started can be reached.
 func (r *Run) Reachable(addresses []Address) {
+	r.execution.mu.Lock()
+	defer r.execution.mu.Unlock()
 	for _, address := range addresses {
-		if !slices.Contains(r.addresses, address) {
-			r.addresses = append(r.addresses, address)
+		if !slices.Contains(r.execution.addresses, address) {
+			r.execution.addresses = append(r.execution.addresses, address)
 		}
 	}
+}
+
+// Keep holds on to the last words of something that failed, which a revert may be about to delete.
+func (r *Run) Keep(evidence Evidence) {
+	r.execution.mu.Lock()
+	defer r.execution.mu.Unlock()
+	if !slices.ContainsFunc(r.execution.evidence, func(kept Evidence) bool { return kept.Name == evidence.Name }) {
+		r.execution.evidence = append(r.execution.evidence, evidence)
+	}
+}
+
+// Grants lists the grants that are in force now.
+func (r *Run) Grants(ctx context.Context) ([]Allowance, error) {
+	return r.execution.service.Grants(ctx)
 }
 
 // Waited is how long the current Await has gone on.

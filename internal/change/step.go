@@ -21,8 +21,9 @@ type Step interface {
 	// Kind names the step and the version of its data, as in "file.write/1". A released kind is never removed.
 	Kind() string
 	Describe() Description
-	// Ready checks the preconditions, before any step of the plan has run. A fault.Stale ends the approval for good.
-	Ready(ctx context.Context) error
+	// Ready checks the preconditions, before any step of the plan has run, allowing for what the earlier ones will do.
+	// A fault.Stale ends the approval for good.
+	Ready(ctx context.Context, earlier []Step) error
 	// Apply must be safe to repeat, and must succeed if its effect is already there.
 	Apply(ctx context.Context, run *Run) error
 	// Verify looks at the real thing and returns what it found to be true. It is polled for as long as it returns NotYet.
@@ -31,9 +32,9 @@ type Step interface {
 	Inverse() []Step
 }
 
-// A Witness is a step that can say, after it failed, what the parts involved last said.
+// A Witness is a step that can, after it has failed, Keep what the parts involved last said.
 type Witness interface {
-	Evidence(ctx context.Context, run *Run) []Evidence
+	Testify(ctx context.Context, run *Run)
 }
 
 // Description is what a person reads about a step before approving it.
@@ -82,6 +83,13 @@ func NotYet(format string, args ...any) error { return notYet{fmt.Errorf(format,
 
 // IsNotYet reports whether an error came from NotYet.
 func IsNotYet(err error) bool { return errors.As(err, &notYet{}) }
+
+type unverified struct{ error }
+
+func (u unverified) Unwrap() error { return u.error }
+
+// Unverified is what Apply returns if it checks some of its own work, and that check fails.
+func Unverified(err error) error { return unverified{err} }
 
 // inverses takes back the given steps.
 func inverses(steps []Step) []Step {

@@ -11,7 +11,8 @@ import (
 // Changes that belong to no project count for every one. Undos are passed over, so that asking again walks further back.
 func (s *Service) LastUndoable(ctx context.Context, projectID string) (Approval, error) {
 	last, err := s.query(ctx, `
-		WHERE (?1 = '' OR a.project_id IN (?1, '')) AND r.outcome ->> 'status' = 'completed'
+		WHERE (?1 = '' OR a.project_id IN (?1, '') OR ?1 IN (SELECT value FROM json_each(a.plan, '$.involves')))
+		  AND r.outcome ->> 'status' = 'completed'
 		  AND a.undoes = '' AND a.review ->> 'undoable' AND undone_by = ''
 		ORDER BY a.decided_at DESC, a.rowid DESC LIMIT 1`, projectID)
 	if err != nil {

@@ -17,6 +17,8 @@ const (
 	Ambiguous          Code = "ambiguous"
 	Forbidden          Code = "forbidden"
 	InvalidProject     Code = "invalid_project"
+	InvalidStack       Code = "invalid_stack"
+	AccessRequired     Code = "readiness_access_required"
 	InvalidSettings    Code = "invalid_settings"
 	EngineUnavailable  Code = "docker_unavailable"
 	ComposeUnavailable Code = "compose_unavailable"

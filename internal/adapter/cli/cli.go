@@ -117,8 +117,9 @@ With no command it shows the project around the current directory, or outside on
 		{"The machine", []*cobra.Command{s.statusCommand(), s.portsCommand(), s.conflictsCommand(), s.containersCommand(), s.processesCommand(), s.logsCommand()}},
 		{"Projects", []*cobra.Command{
 			s.upCommand(), s.prepareCommand(), s.planCommand(), s.stopCommand(), s.restartCommand(), s.downCommand(),
-			s.inspectCommand(), s.projectsCommand(), s.registerCommand(), s.unregisterCommand(),
+			s.inspectCommand(), s.projectsCommand(), s.registerCommand(), s.unregisterCommand(), s.leftoversCommand(),
 		}},
+		{"Dev servers and stacks", []*cobra.Command{s.runCommand(), s.envCommand(), s.stackCommand()}},
 		{"Changes", []*cobra.Command{
 			s.approvalsCommand(), s.approveCommand(), s.rejectCommand(), s.historyCommand(), s.undoCommand(), s.recoverCommand(),
 			s.allowCommand(), s.grantsCommand(),

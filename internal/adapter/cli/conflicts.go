@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ func (s *session) conflictsCommand() *cobra.Command {
 				}
 				p.line("%s", count(len(list.Conflicts), "conflict")+".")
 				renderConflicts(p, list.Conflicts)
-				p.line("\nTo move a project's ports, run `arbiter prepare PROJECT`.")
+				p.line("\nTo give a project ports and names of its own, run `arbiter prepare PROJECT`.")
 			})
 			if err == nil && len(list.Conflicts) > 0 {
 				return exit(exitFound)
@@ -58,10 +59,10 @@ func renderConflicts(p *printer, conflicts []projects.Conflict) {
 			item += fmt.Sprintf(" (and %d more, up to %d)", more, conflicts[i].Port)
 		}
 		for _, claim := range c.Claims {
-			item += "\n" + p.paint(dim, fmt.Sprintf("%s:%d", p.path(claim.Source), claim.Line))
+			item += "\n" + p.paint(dim, strings.TrimSuffix(fmt.Sprintf("%s:%d", p.path(claim.Source), claim.Line), ":0"))
 		}
 		items[c.Live] = append(items[c.Live], item)
 	}
-	p.section("Would fail now", items[true])
-	p.section("Would fail if both ran", items[false])
+	p.section("In the way now", items[true])
+	p.section("In the way if both ran", items[false])
 }

@@ -14,7 +14,7 @@ import (
 func (s *session) allowCommand() *cobra.Command {
 	var lasts time.Duration
 	command := &cobra.Command{
-		Use: "allow ACTION [PROJECT]", Short: "Let agents run one action in one project for a while", Args: cobra.RangeArgs(1, 2),
+		Use: "allow ACTION [PROJECT|STACK]", Short: "Let agents run one action in one project for a while", Args: cobra.RangeArgs(1, 2),
 		Long:    fmt.Sprintf("Let agents run one action without asking you, until the grant expires or is revoked.\nACTION is one of %v.", app.Grantable),
 		Example: "  arbiter allow up --for 8h\n  arbiter allow restart shop",
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -18,7 +18,8 @@ func (s *session) upCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "up [PROJECT]", Short: "Start a project, moving any port that it cannot bind",
 		Long: `Start a project and wait until it is healthy. A port that something else holds is moved first, in the
-project's own files, so that plain "docker compose up" keeps working. If the start fails, all is put back.`,
+project's own files, so that plain "docker compose up" keeps working. If the start fails, all is put back.
+A git worktree also gets its own Compose name, containers, volumes and networks, and a copy of the main one's .env.`,
 		Example: "  arbiter up\n  arbiter up shop --profile debug --yes",
 	}
 	request := fixFlags(command)

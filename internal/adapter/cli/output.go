@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"io"
+	"strings"
 
 	"arbiter/internal/app"
 	"arbiter/internal/change"
@@ -76,7 +77,8 @@ func (s *session) progress(entry change.Entry) {
 		case s.log != nil:
 			s.log.Info(entry.Text, "event", entry.Event, "step", entry.Step)
 		case entry.Event == change.Began:
-			p.line("%s", entry.Text)
+			title, _, _ := strings.Cut(entry.Text, "\n")
+			p.line("%s", title)
 		case entry.Event == change.Checked:
 			p.line("  %s %s", p.paint(green, "✓"), entry.Text)
 		case entry.Event == change.Reverting:

@@ -33,7 +33,7 @@ func (s *session) portsCommand() *cobra.Command {
 			return show(s, report, err, renderPortReport)
 		},
 	}
-	command.AddCommand(s.freeCommand(), s.killCommand())
+	command.AddCommand(s.freeCommand(), s.killCommand(), s.leasesCommand(), s.releaseCommand())
 	return command
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"arbiter/internal/app"
@@ -102,8 +103,12 @@ func renderAddresses(p *printer, addresses []change.Address) {
 	if len(addresses) == 0 {
 		return
 	}
+	several := slices.ContainsFunc(addresses, func(a change.Address) bool { return a.Project != addresses[0].Project })
 	var rows [][]string
 	for _, a := range addresses {
+		if several {
+			a.Service = a.Project + "/" + a.Service
+		}
 		rows = append(rows, []string{a.Service, cmp.Or(a.URL, a.Address), fmt.Sprintf("→ %d/%s", a.ContainerPort, a.Protocol)})
 	}
 	p.line("")

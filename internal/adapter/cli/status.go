@@ -59,9 +59,9 @@ func renderStatus(p *printer, status projects.Status) {
 	renderConflicts(p, status.Conflicts)
 	switch {
 	case slices.ContainsFunc(status.Conflicts, func(c projects.Conflict) bool { return c.Live }):
-		p.line("\nTo start it on other ports, run `arbiter up`.")
+		p.line("\nTo settle that and start it, run `arbiter up`.")
 	case len(status.Conflicts) > 0:
-		p.line("\nTo give it ports of its own, run `arbiter prepare`.")
+		p.line("\nTo settle that, run `arbiter prepare`.")
 	default:
 		p.line("\nNo conflicts.")
 	}

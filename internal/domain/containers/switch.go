@@ -58,7 +58,7 @@ func (s Switch) inspect(ctx context.Context) (docker.Details, error) {
 }
 
 // Ready implements change.Step.
-func (s Switch) Ready(ctx context.Context) error {
+func (s Switch) Ready(ctx context.Context, _ []change.Step) error {
 	_, err := s.inspect(ctx)
 	if fault.Is(err, fault.NotFound) {
 		return fault.New(fault.Stale, "the container %s has been removed or recreated", s.Name)

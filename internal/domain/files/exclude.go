@@ -47,8 +47,14 @@ func (e Exclude) ExcludedByArbiter() bool {
 	return strings.Contains(string(content), "\"\n"+e.Pattern+"\n")
 }
 
+// Done reports whether the file is already as the step would leave it.
+func (e Exclude) Done() bool {
+	content, _ := disk.Read(e.ExcludeFile)
+	return strings.Contains(string(content), e.lines()) != e.Lift
+}
+
 // Ready implements change.Step.
-func (e Exclude) Ready(context.Context) error {
+func (e Exclude) Ready(context.Context, []change.Step) error {
 	_, err := Read(e.ExcludeFile)
 	return err
 }
@@ -88,11 +94,10 @@ func (e Exclude) Apply(context.Context, *change.Run) error {
 
 // Verify implements change.Step.
 func (e Exclude) Verify(context.Context, *change.Run) ([]string, error) {
-	now, err := Read(e.ExcludeFile)
-	if err == nil && strings.Contains(string(now.Bytes), e.lines()) == e.Lift {
-		err = fmt.Errorf("%s is not as it was written", e.ExcludeFile)
+	if !e.Done() {
+		return nil, fmt.Errorf("%s is not as it was written", e.ExcludeFile)
 	}
-	return nil, err
+	return nil, nil
 }
 
 // Inverse implements change.Step.

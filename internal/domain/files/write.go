@@ -44,6 +44,8 @@ type Write struct {
 	Label  string  `json:"label"`
 	Before Content `json:"before"`
 	After  Content `json:"after"`
+	// CopyOf is the file that a new one was made from. The diff is against that.
+	CopyOf []byte `json:"copy_of,omitempty"`
 	// HoldsSecrets keeps unchanged lines out of the diff.
 	HoldsSecrets bool `json:"holds_secrets"`
 }
@@ -64,12 +66,17 @@ func (w Write) Describe() change.Description {
 		contextLines = 0
 	}
 	before, after := string(w.Before.Bytes), string(w.After.Bytes)
+	if w.CopyOf != nil && w.After.Exists {
+		verb, from, before = "Copy in", "main/"+w.Label, string(w.CopyOf)
+	} else if w.CopyOf != nil {
+		to, after = "main/"+w.Label, string(w.CopyOf)
+	}
 	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, after), contextLines) // fails only for edits of another text
 	return change.Description{Title: verb + " " + w.Label, Risk: change.MediumRisk, Phase: change.Editing, Diff: diff}
 }
 
 // Ready implements change.Step.
-func (w Write) Ready(context.Context) error {
+func (w Write) Ready(context.Context, []change.Step) error {
 	_, err := w.pending()
 	return err
 }
@@ -102,6 +109,9 @@ func (w Write) Apply(context.Context, *change.Run) error {
 	mode := fs.FileMode(0o644)
 	if w.HoldsSecrets {
 		mode = 0o600
+	}
+	if err := os.MkdirAll(filepath.Dir(w.Path), 0o755); err != nil { //nolint:gosec // a folder of the user's project
+		return err
 	}
 	return disk.Replace(w.Path, w.After.Bytes, mode)
 }

@@ -86,7 +86,7 @@ func (r Released) Describe() change.Description {
 }
 
 // Ready implements change.Step.
-func (Released) Ready(context.Context) error { return nil }
+func (Released) Ready(context.Context, []change.Step) error { return nil }
 
 // Apply implements change.Step.
 func (Released) Apply(context.Context, *change.Run) error { return nil }

@@ -48,7 +48,10 @@ func (d *Describer) Describe(p host.Process, ports []uint16) Process {
 // projectMarkers are what the top directory of a project has, besides a Compose file.
 var projectMarkers = []string{".git", "package.json", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "pom.xml", "composer.json"}
 
-// projectOf finds the nearest project at or above dir. Its .env is learned, since a command line may repeat a value from it.
+// ProjectOf finds the nearest project at or above dir, or "" if there is none.
+func ProjectOf(dir string) string { return (&Describer{Secrets: &secret.Masker{}}).projectOf(dir) }
+
+// projectOf also learns each .env on the way, since a command line may repeat a value from it.
 func (d *Describer) projectOf(dir string) string {
 	if !filepath.IsAbs(dir) || dir == filepath.Dir(dir) {
 		return ""

@@ -45,7 +45,7 @@ func (s Signal) alive() bool {
 }
 
 // Ready implements change.Step.
-func (s Signal) Ready(context.Context) error {
+func (s Signal) Ready(context.Context, []change.Step) error {
 	if !s.alive() {
 		return fault.New(fault.Stale, "%s has ended", s)
 	}

@@ -1,11 +1,16 @@
 package projects
 
 import (
+	"cmp"
+	"context"
 	"net"
+	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"arbiter/internal/change"
+	"arbiter/internal/domain/ports"
 	"arbiter/internal/system/docker"
 )
 
@@ -22,7 +27,8 @@ func addressesOf(containers []docker.Container) []change.Address {
 				host = "localhost"
 			}
 			a := change.Address{
-				Service: c.Service(), Address: net.JoinHostPort(host, strconv.Itoa(int(p.HostPort))), Protocol: p.Protocol, ContainerPort: p.ContainerPort,
+				Project: c.Project(), Service: c.Service(), Address: net.JoinHostPort(host, strconv.Itoa(int(p.HostPort))),
+				Host: host, Port: p.HostPort, Protocol: p.Protocol, ContainerPort: p.ContainerPort,
 			}
 			if p.Protocol == "tcp" && slices.Contains(webPorts, p.ContainerPort) {
 				a.URL = "http://" + a.Address
@@ -33,4 +39,31 @@ func addressesOf(containers []docker.Container) []change.Address {
 		}
 	}
 	return slices.Compact(addresses)
+}
+
+// Addresses says where a project can be reached: as its containers have it, or for those that do not run, as its files do.
+func (s *Service) Addresses(ctx context.Context, p Project, profiles []string) ([]change.Address, error) {
+	summary, group, err := s.Read(ctx, p, profiles)
+	if err != nil {
+		return nil, err
+	}
+	own, _ := group.Containers(ctx) // with no engine, or under another checkout's name, nothing of this one runs
+	for _, published := range summary.Ports {
+		if !published.Active || published.AnyOne || stateOf(ofService(own, published.Service)) == Running {
+			continue
+		}
+		planned := docker.Planned(group.Program.Name, published.Service)
+		addr := cmp.Or(ports.Bind(published.Protocol, published.HostIP, 0).Addr, netip.IPv4Unspecified())
+		for offset := range uint16(published.Size()) {
+			planned.Ports = append(planned.Ports, docker.Published{
+				Protocol: published.Protocol, HostIP: addr, HostPort: published.First + offset, ContainerPort: published.Target + offset,
+			})
+		}
+		own = append(own, planned)
+	}
+	addresses := addressesOf(own)
+	slices.SortStableFunc(addresses, func(a, b change.Address) int {
+		return cmp.Or(strings.Compare(a.Service, b.Service), cmp.Compare(a.ContainerPort, b.ContainerPort))
+	})
+	return addresses, nil
 }

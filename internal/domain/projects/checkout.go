@@ -2,9 +2,9 @@ package projects
 
 import (
 	"cmp"
-	"os"
 	"slices"
 
+	"arbiter/internal/change"
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
@@ -24,11 +24,17 @@ type checkout struct {
 	former []docker.Container
 	// rivals have the same Compose name but belong to another directory. Compose would take them over.
 	rivals []docker.Container
+	// homes are the real working directories whose containers are its own. With none, any directory's are.
+	homes  []string
+	family family
+	// firstName is the Compose name before any rename, and leaving are the steps that come before its start.
+	firstName string
+	leaving   []change.Step
 }
 
 // newCheckout sorts containers by their labels. A nil summary stands for files that cannot be read.
 func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *checkout {
-	c := &checkout{Project: p, summary: summary, composeName: p.composeName}
+	c := &checkout{Project: p, summary: summary, composeName: p.composeName, family: familyOf(p.Path)}
 	if summary == nil {
 		c.summary = &compose.Summary{WorkingDir: p.Path}
 	} else if summary.Named || summary.WorkingDir != p.Path {
@@ -48,8 +54,15 @@ func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *c
 	}
 	c.composeName = cmp.Or(c.composeName, c.summary.Name)
 
-	c.former = slices.DeleteFunc(fromHere, func(container docker.Container) bool { return container.Project() == c.composeName })
-	c.own, c.rivals = containersNamed(c.composeName, home, all)
+	c.firstName = c.composeName
+	if !c.summary.Shared {
+		c.homes = []string{home}
+	}
+	c.own, c.rivals = containersNamed(c.composeName, c.homes, all)
+	c.former = slices.DeleteFunc(fromHere, func(container docker.Container) bool {
+		_, others := containersNamed(container.Project(), []string{home}, all)
+		return container.Project() == c.composeName || len(others) > 0
+	})
 	return c
 }
 
@@ -59,12 +72,12 @@ func (c *checkout) usesFile(path string) bool {
 
 // containersNamed splits the containers of a Compose name into a directory's own and those of other directories.
 // Those of a directory that is gone count as its own, since that is what a moved project looks like.
-func containersNamed(name, home string, all []docker.Container) (own, rivals []docker.Container) {
+func containersNamed(name string, homes []string, all []docker.Container) (own, rivals []docker.Container) {
 	for _, container := range all {
 		if container.Project() != name || name == "" || container.OneOff() {
 			continue
 		}
-		if _, err := os.Stat(container.WorkingDir()); os.IsNotExist(err) || disk.RealPath(container.WorkingDir()) == home {
+		if dir := container.WorkingDir(); len(homes) == 0 || isGone(dir) || slices.Contains(homes, disk.RealPath(dir)) {
 			own = append(own, container)
 		} else {
 			rivals = append(rivals, container)
@@ -79,7 +92,7 @@ func refuseRivals(code fault.Code, rivals []docker.Container) error {
 		return nil
 	}
 	return fault.New(code, "the Compose name %s is in use by the checkout in %s, whose containers and data Compose would take for this one's",
-		rivals[0].Project(), rivals[0].WorkingDir()).Try("Give this checkout a name of its own: set COMPOSE_PROJECT_NAME in its .env.")
+		rivals[0].Project(), rivals[0].WorkingDir()).Try("Run `arbiter prepare` to give this checkout a name of its own.")
 }
 
 func (c *checkout) containersOf(service string) []docker.Container { return ofService(c.own, service) }
@@ -96,7 +109,18 @@ func (c *checkout) owns(owner ports.Owner) bool {
 // A container under a profile that is now off, or of a service that is gone, would stay in the way.
 func (c *checkout) yields(owner ports.Owner) bool {
 	service, _ := c.summary.Service(owner.ComposeService)
-	return c.owns(owner) && service.Active
+	return c.owns(owner) && service.Active || owner.Container() != nil && stoppedBy(c.leaving, *owner.Container(), false)
+}
+
+// makesWay reports whether a container's name will be the project's to use.
+func (c *checkout) makesWay(container docker.Container) bool {
+	return slices.ContainsFunc(c.own, func(own docker.Container) bool { return own.ID == container.ID }) || stoppedBy(c.leaving, container, true)
+}
+
+// madeIt reports whether a container came from this directory, or from one that is gone.
+func (c *checkout) madeIt(container docker.Container) bool {
+	own, _ := containersNamed(container.Project(), c.homes, []docker.Container{container})
+	return len(own) > 0 || container.OneOff()
 }
 
 // publishing reports whether a running container of a service has a port now.

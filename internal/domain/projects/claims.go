@@ -69,7 +69,7 @@ func (l *ledger) obstacles(c *claim, counts func(rival *claim) bool) []obstacle 
 			o.owner = &owner
 		}
 		o.rivals = slices.DeleteFunc(slices.Clone(l.fixed[binding.Key]), func(rival *claim) bool {
-			return rival == c || !rival.binding(port).Overlaps(binding) || !counts(rival)
+			return rival == c || c.checkout.sharesWith(rival.checkout) || !rival.binding(port).Overlaps(binding) || !counts(rival)
 		})
 		if o.owner != nil || len(o.rivals) > 0 {
 			found = append(found, o)
@@ -84,4 +84,9 @@ func (l *ledger) obstacles(c *claim, counts func(rival *claim) bool) []obstacle 
 // tooFewForReplicas is a clash that no other number mends.
 func (c *claim) tooFewForReplicas() bool {
 	return c.replicas > 1 && (!c.AnyOne || c.Size() < c.replicas)
+}
+
+// sharesWith reports whether two checkouts run the same containers on purpose.
+func (c *checkout) sharesWith(other *checkout) bool {
+	return c != other && c.summary.Shared && c.composeName == other.composeName
 }

@@ -15,7 +15,7 @@ import (
 // ConflictKind is why a port cannot be had.
 type ConflictKind string
 
-// The kinds.
+// The kinds for ports. Those for names are the values of compose.NameKind.
 const (
 	// RuntimeCollision is a port that something else holds now.
 	RuntimeCollision ConflictKind = "runtime_collision"
@@ -26,11 +26,12 @@ const (
 	AddressUnavailable ConflictKind = "address_unavailable"
 )
 
-// Conflict is one port that cannot be bound as claimed.
+// Conflict is one port that cannot be bound as claimed, or one name that two checkouts want.
 type Conflict struct {
 	Kind     ConflictKind `json:"kind" mask:"name"`
 	Port     uint16       `json:"port"`
 	Protocol string       `json:"protocol" mask:"name"`
+	Name     string       `json:"name,omitempty" mask:"name" jsonschema:"what is fought over, if it is not a port"`
 	Live     bool         `json:"live" jsonschema:"a start would fail now; false if stopped projects merely claim the same port"`
 	Claims   []Claim      `json:"claims" mask:"name"`
 	Owner    *ports.Owner `json:"owner"`
@@ -62,11 +63,11 @@ func (s *Service) Conflicts(ctx context.Context, only *Project, profiles []strin
 			return nil, nil, err
 		}
 	}
-	view, err := s.survey(ctx, only, model)
+	view, err := s.survey(ctx, only, model, "")
 	if err != nil {
 		return nil, nil, err
 	}
-	warnings, here := slices.Concat(view.warnings, view.shadows()), disk.RealPath(s.here())
+	warnings, here := slices.Concat(view.warnings, view.shadows(), view.leftoverWarnings(s.endpoint())), disk.RealPath(s.here())
 	for _, c := range view.checkouts {
 		if c == view.subject || only == nil && c.Path == here {
 			warnings = append(warnings, c.summary.Notes...)
@@ -106,7 +107,9 @@ func (t *tally) add(kind ConflictKind, port uint16, owner *ports.Owner, claims .
 	}
 }
 
-func (v *survey) conflicts() []Conflict {
+func (v *survey) conflicts() []Conflict { return append(v.nameConflicts(), v.portConflicts()...) }
+
+func (v *survey) portConflicts() []Conflict {
 	t := tally{merged: map[conflictIdentity]*Conflict{}}
 	for _, c := range v.claims {
 		if c.tooFewForReplicas() {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
@@ -37,7 +35,14 @@ func (s *Service) known(ctx context.Context) ([]Project, []string, error) {
 		return nil, nil, err
 	}
 	all, err := s.stored(ctx, `registered`)
-	return all, warnings, err
+	// Worktrees come and go all day, so a deleted one is not worth a warning. What it left behind is reported.
+	return slices.DeleteFunc(all, func(p Project) bool { return p.linked && isGone(p.Path) }), warnings, err
+}
+
+// Known lists the known projects without reading them.
+func (s *Service) Known(ctx context.Context) ([]Project, error) {
+	all, _, err := s.known(ctx)
+	return all, err
 }
 
 // Scan registers every project under the roots, even one that was unregistered.
@@ -55,7 +60,7 @@ func (s *Service) registerAll(ctx context.Context, dirs []string) error {
 	}
 	return s.DB.Write(ctx, func(tx *sql.Tx) error {
 		for _, dir := range dirs {
-			if _, err := tx.ExecContext(ctx, upsertProject, uuid.NewString(), dir, compose.NameFor(dir)); err != nil {
+			if err := upsert(ctx, tx, dir, dir); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,39 +26,57 @@ const (
 type way struct {
 	target Target
 	// what completes "is not moved by".
-	what  string
-	draft func(*compose.Model, []compose.Move) (compose.Edits, error)
+	what string
+	// A way has one of these: it edits the project's own lines, or places Arbiter's section.
+	edit  func(*compose.Model, []compose.Move) (compose.Edits, error)
+	place func(*compose.Model, compose.Amendment) (compose.Edits, error)
 	// lastResort is tried only once tracked files may be edited.
 	lastResort bool
 }
 
-// ways are tried in order on files that git does not track, and then in order again on those that it does.
-var ways = []way{
-	{target: Source, what: "setting its variable", draft: (*compose.Model).SetVariables},
-	{target: Source, what: "changing its digits", draft: (*compose.Model).ChangeDigits},
-	{target: Override, what: "an override file", draft: (*compose.Model).OverrideByName},
-	{target: Override, what: "a file added to COMPOSE_FILE", draft: (*compose.Model).OverrideByList},
-	{target: Override, what: "a section in the Compose file", draft: (*compose.Model).OverrideInPlace, lastResort: true},
-}
+var (
+	sourceWays = []way{
+		{target: Source, what: "setting its variable", edit: (*compose.Model).SetVariables},
+		{target: Source, what: "changing its digits", edit: (*compose.Model).ChangeDigits},
+	}
+	overrideWays = []way{
+		{target: Override, what: "an override file", place: (*compose.Model).OverrideByName},
+		{target: Override, what: "a file added to COMPOSE_FILE", place: (*compose.Model).OverrideByList},
+		{target: Override, what: "a section in the Compose file", place: (*compose.Model).OverrideInPlace, lastResort: true},
+	}
+)
 
 var errTracked = errors.New("git tracks the file")
 
-// fixer finds edits that make a set of moves and provably nothing else.
+// fixer finds edits that make a set of moves or renames, and provably nothing else.
 type fixer struct {
 	files *workspace
-	// start is the project before the moves, and model is the project with the edits accepted so far.
-	start, model *compose.Model
-	target       Target
-	// overrides says why the installed Compose cannot use an override, if it cannot.
-	overrides func() error
+	// model is the project with the edits accepted so far.
+	model *compose.Model
+	// ways are tried in order on files that git does not track, and then in order again on those that it does.
+	ways   []way
+	target Target
+	// version is that of the installed Compose.
+	version func(context.Context) (compose.Version, error)
 	// setbacks say why a way that might have been expected was not taken.
 	setbacks []string
 }
 
+func (p *preparation) newFixer(model *compose.Model) *fixer {
+	f := &fixer{files: newWorkspace(p.project.Path), model: model, ways: slices.Concat(sourceWays, overrideWays), target: p.Write, version: p.ComposeVersion}
+	if p.Part != nil {
+		f.files.labelFrom = filepath.Dir(p.project.Path)
+		// A stack hands each .env back as it found it, so its lasting edits go elsewhere if they can.
+		f.ways = slices.Concat(overrideWays[:1], sourceWays, overrideWays[1:])
+	}
+	return f
+}
+
 func (f *fixer) fix(ctx context.Context, moves []compose.Move) error {
+	before := f.model
 	left := slices.Clone(moves)
 	for _, mayTouchTracked := range []bool{false, true} {
-		for _, w := range ways {
+		for _, w := range f.ways {
 			if len(left) > 0 && (f.target == "" || f.target == w.target) && (mayTouchTracked || !w.lastResort) {
 				left = f.take(ctx, w, mayTouchTracked, left)
 			}
@@ -72,7 +91,7 @@ func (f *fixer) fix(ctx context.Context, moves []compose.Move) error {
 		cause := fmt.Sprintf("%s: no edit moves %s off port %d and changes nothing else", move.Origin.Place, move.Service, move.First)
 		return fault.New(fault.Unfixable, "%s", strings.Join(append([]string{cause}, f.setbacks...), "\n  ")).Try("%s", hint)
 	}
-	f.followLinks(ctx, moves)
+	f.followLinks(ctx, before, moves)
 	return nil
 }
 
@@ -122,24 +141,35 @@ func split(moves []compose.Move) [][]compose.Move {
 }
 
 func (f *fixer) draft(ctx context.Context, w way, mayTouchTracked bool, moves []compose.Move) (compose.Edits, error) {
-	edits, err := w.draft(f.model, moves)
-	if err == nil {
-		err = f.files.permit(ctx, edits, mayTouchTracked)
+	var edits compose.Edits
+	var err error
+	if w.edit != nil {
+		edits, err = w.edit(f.model, moves)
+	} else {
+		edits, err = w.place(f.model, f.model.Moving(moves))
 	}
-	if err == nil && w.target == Override {
-		err = f.overrides()
+	if err == nil {
+		err = f.permit(ctx, w, mayTouchTracked, edits)
 	}
 	return edits, err
 }
 
-func (f *fixer) attempt(ctx context.Context, w way, mayTouchTracked bool, moves []compose.Move) error {
-	edits, err := f.draft(ctx, w, mayTouchTracked, moves)
-	if err != nil {
+func (f *fixer) permit(ctx context.Context, w way, mayTouchTracked bool, edits compose.Edits) error {
+	if err := f.files.permit(ctx, edits, mayTouchTracked); err != nil || w.target != Override {
 		return err
 	}
+	// With no Compose installed, the one to come will be new enough.
+	if version, _ := f.version(ctx); !version.HasOverrideTag() {
+		return fmt.Errorf("that needs Compose 2.24.4, and this is %d.%d.%d", version[0], version[1], version[2])
+	}
+	return nil
+}
+
+// accept keeps edits if the project that they give passes the proof.
+func (f *fixer) accept(ctx context.Context, edits compose.Edits, prove func(edited *compose.Model) error) error {
 	edited, err := f.model.With(ctx, edits)
 	if err == nil {
-		err = f.model.Prove(edited, moves)
+		err = prove(edited)
 	}
 	if err == nil {
 		f.model = edited
@@ -147,18 +177,30 @@ func (f *fixer) attempt(ctx context.Context, w way, mayTouchTracked bool, moves 
 	return err
 }
 
+func worthTelling(err error) bool {
+	return !errors.Is(err, compose.ErrNotApplicable) && !errors.Is(err, errTracked)
+}
+
+func (f *fixer) attempt(ctx context.Context, w way, mayTouchTracked bool, moves []compose.Move) error {
+	edits, err := f.draft(ctx, w, mayTouchTracked, moves)
+	if err != nil {
+		return err
+	}
+	return f.accept(ctx, edits, func(edited *compose.Model) error { return f.model.Prove(edited, moves) })
+}
+
 // setback notes each cause once, however many ports and ways it stops.
 func (f *fixer) setback(w way, move compose.Move, err error) {
 	cause := ": " + err.Error() + "."
 	told := slices.ContainsFunc(f.setbacks, func(text string) bool { return strings.HasSuffix(text, cause) })
-	if !told && !errors.Is(err, compose.ErrNotApplicable) && !errors.Is(err, errTracked) {
+	if !told && worthTelling(err) {
 		f.setbacks = append(f.setbacks, fmt.Sprintf("Port %d of %s is not moved by %s%s", move.First, move.Service, w.what, cause))
 	}
 }
 
 // followLinks points localhost URLs in env files at the new ports. One that would change more than a URL should,
 // such as a health check that runs inside the container, is left as it is.
-func (f *fixer) followLinks(ctx context.Context, moves []compose.Move) {
+func (f *fixer) followLinks(ctx context.Context, before *compose.Model, moves []compose.Move) {
 	follow := func(links []compose.Link) bool {
 		edits := f.model.Follow(links)
 		for path := range edits {
@@ -166,19 +208,14 @@ func (f *fixer) followLinks(ctx context.Context, moves []compose.Move) {
 				return false
 			}
 		}
-		edited, err := f.model.With(ctx, edits)
-		if err != nil || f.start.Prove(edited, moves) != nil {
-			return false
-		}
-		f.model = edited
-		return true
+		return f.accept(ctx, edits, func(edited *compose.Model) error { return before.Prove(edited, moves) }) == nil
 	}
-	links := f.model.Links(f.start, moves)
+	links := f.model.Links(before, moves)
 	if len(links) == 0 || follow(links) {
 		return
 	}
 	for _, link := range links {
 		// Found afresh each time, since an accepted edit shifts the bytes after it.
-		follow(slices.DeleteFunc(f.model.Links(f.start, moves), func(other compose.Link) bool { return other.Variable != link.Variable }))
+		follow(slices.DeleteFunc(f.model.Links(before, moves), func(other compose.Link) bool { return other.Variable != link.Variable }))
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"arbiter/internal/change"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
-	"arbiter/internal/system/disk"
 	"arbiter/internal/system/docker"
 )
 
@@ -44,8 +43,8 @@ func statesOf(containers []docker.Container) map[string]State {
 // Group is what the steps that run Compose have in common: some services of one project.
 type Group struct {
 	Program compose.Program `json:"program"`
-	// Home is the real working directory. Containers of the same name from another are never touched.
-	Home    string   `json:"home"`
+	// Homes are real working directories. Containers of the same name from any other are never touched.
+	Homes   []string `json:"homes"`
 	Members []Member `json:"members"`
 	// DependsOn is the whole project's dependency graph.
 	DependsOn map[string][]string `json:"depends_on"`
@@ -82,7 +81,7 @@ type Want struct {
 
 func (s *Service) group(c *checkout, profiles []string) Group {
 	g := Group{
-		Program: s.program(c, profiles), Home: disk.RealPath(c.summary.WorkingDir),
+		Program: s.program(c, profiles), Homes: c.homes,
 		DependsOn: map[string][]string{}, Found: statesOf(c.own), Patience: s.Patience,
 	}
 	for _, service := range c.summary.Services {
@@ -133,6 +132,8 @@ func (g Group) names() []string {
 	return names
 }
 
+func (g Group) described() string { return list(g.names()) + " of " + g.Program.Name }
+
 // compose runs a Compose command on the named services.
 func (g Group) compose(ctx context.Context, run *change.Run, services []string, args ...string) error {
 	// Compose's own messages can quote a value.
@@ -147,21 +148,21 @@ func (g Group) byLabel() Group {
 	return g
 }
 
-// containers lists the project's containers as they are now.
-func (g Group) containers(ctx context.Context) ([]docker.Container, error) {
+// Containers lists the project's containers as they are now.
+func (g Group) Containers(ctx context.Context) ([]docker.Container, error) {
 	engine := docker.Connect(g.Program.Endpoint)
 	defer engine.Close()
 	all, err := engine.Containers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	own, rivals := containersNamed(g.Program.Name, g.Home, all)
+	own, rivals := containersNamed(g.Program.Name, g.Homes, all)
 	return own, refuseRivals(fault.Stale, rivals)
 }
 
 // Ready implements change.Step. Were the services not as the plan found them, its inverses would be wrong.
-func (g Group) Ready(ctx context.Context) error {
-	own, err := g.containers(ctx)
+func (g Group) Ready(ctx context.Context, _ []change.Step) error {
+	own, err := g.Containers(ctx)
 	if err == nil && g.Found != nil && !maps.Equal(statesOf(own), g.Found) {
 		return fault.New(fault.Stale, "containers of %s were started, stopped or removed after the plan was made", g.Program.Name)
 	}

@@ -1,6 +1,10 @@
 package projects
 
-import "context"
+import (
+	"context"
+
+	"arbiter/internal/system/compose"
+)
 
 // Details is a project with what its files declare.
 type Details struct {
@@ -41,11 +45,19 @@ func (s *Service) Inspect(ctx context.Context, p Project, profiles []string) (De
 
 // Describe is Inspect for a project that may be broken.
 func (s *Service) Describe(ctx context.Context, p Project) Details {
-	summary, entry, err := s.read(ctx, p, false)
-	if entry != nil {
-		s.saveCache(ctx, map[string]string{p.ID: string(entry)})
+	readings := []reading{{Project: p}}
+	s.readEach(ctx, readings)
+	return detailsOf(readings[0])
+}
+
+// Read returns what a project's files say now.
+func (s *Service) Read(ctx context.Context, p Project, profiles []string) (*compose.Summary, Group, error) {
+	model, err := s.load(ctx, p, s.request(p, true, profiles))
+	if err != nil {
+		return nil, Group{}, err
 	}
-	return detailsOf(reading{p, summary, err})
+	all, _ := s.Ports.Engine.Containers(ctx) // with no engine, the name is the one that the files give
+	return &model.Summary, s.group(newCheckout(p, &model.Summary, all), profiles), nil
 }
 
 // List reads every known project.

@@ -7,7 +7,6 @@ import (
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
-	"arbiter/internal/system/disk"
 	"arbiter/internal/system/docker"
 )
 
@@ -15,25 +14,27 @@ import (
 func (p *preparation) planContainers(ctx context.Context) error {
 	c := p.view.subject
 	edited := p.editedServices()
-	running := func(service string) bool { return stateOf(c.containersOf(service)) == Running }
+	running := func(service string) bool {
+		return stateOf(slices.Concat(c.containersOf(service), ofService(p.retired, service))) == Running
+	}
 	if !p.Start && !slices.ContainsFunc(edited, running) {
 		return nil
 	}
 	if err := refuseRivals(fault.Forbidden, c.rivals); err != nil {
 		return err
 	}
-	if _, err := p.version(); err != nil {
+	if _, err := p.ComposeVersion(ctx); err != nil {
 		return err
 	}
 	outdated := p.outdatedServices(ctx)
 	step := Start{Group: p.group(c, p.Profiles)}
-	step.Program.Shell = p.fixed.Shell
-	for _, service := range p.fixed.Services {
+	step.Program.Shell = p.fixer.model.Shell
+	for _, service := range p.fixer.model.Services {
 		if !service.Active || service.Replicas == 0 || !p.Start && (!running(service.Name) || !slices.Contains(edited, service.Name)) {
 			continue
 		}
 		existing := c.containersOf(service.Name)
-		m := newMember(service, &p.fixed.Summary, existing)
+		m := newMember(service, &p.fixer.model.Summary, existing)
 		m.Recreate = len(existing) > 0 && (slices.Contains(edited, m.Name) || slices.Contains(outdated, m.Name))
 		if m.Recreate && !slices.Contains(outdated, m.Name) {
 			m.Restorable, m.WasPorts = true, wantsOf(&p.onDisk.Summary, m.Name)
@@ -49,15 +50,19 @@ func (p *preparation) planContainers(ctx context.Context) error {
 		return p.refuseIfUnwell(ctx, step)
 	}
 	p.plan.Steps = append(p.plan.Steps, step)
-	p.reserveKept()
+	p.reserveKept(ctx)
 	return nil
 }
 
 func (p *preparation) editedServices() []string {
-	if p.onDisk != nil {
-		return p.onDisk.ChangedServices(p.fixed)
+	if p.onDisk != nil && p.onDisk.Name == p.fixer.model.Name {
+		return p.onDisk.ChangedServices(p.fixer.model)
 	}
-	return nil // every container then counts as outdated
+	var all []string
+	for _, service := range p.fixer.model.Services {
+		all = append(all, service.Name)
+	}
+	return all
 }
 
 // outdatedServices are those that Compose would recreate even without the edits. If it cannot say, that is all of them.
@@ -67,9 +72,10 @@ func (p *preparation) outdatedServices(ctx context.Context) []string {
 		return nil
 	}
 	names, err := p.program(c, p.Profiles).Outdated(ctx)
+	unknown := err != nil || p.onDisk == nil || p.onDisk.Name != p.fixer.model.Name
 	var services []string
 	for _, container := range c.own {
-		if err != nil || slices.Contains(names, container.Name) {
+		if unknown || slices.Contains(names, container.Name) {
 			services = append(services, container.Service())
 		}
 	}
@@ -102,7 +108,7 @@ func (p *preparation) forecastMember(m Member, existing []docker.Container) {
 		if m.Recreate {
 			p.plan.Forecast = append(p.plan.Forecast, fmt.Sprintf("The container %s is recreated", container.Name))
 		}
-		if dir := container.WorkingDir(); disk.RealPath(dir) != disk.RealPath(p.fixed.WorkingDir) {
+		if dir := container.WorkingDir(); isGone(dir) {
 			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("%s was made in %s, which no longer exists, so it counts as this project's.", container.Name, dir))
 		}
 	}
@@ -129,8 +135,17 @@ func (p *preparation) refuseIfUnwell(ctx context.Context, step Start) error {
 	return nil
 }
 
-// reserveKept also reserves the ports that stay, so that of two projects that start together one moves.
-func (p *preparation) reserveKept() {
+// reserveKept also reserves the names and ports that stay, so that of two projects that start together one gives way.
+func (p *preparation) reserveKept(ctx context.Context) {
+	subject := p.view.subject
+	for _, name := range subject.names() {
+		if isExclusive(name.Kind) && p.Start && !subject.summary.Shared && !p.view.holds(subject, name) {
+			p.plan.Reserves = append(p.plan.Reserves, name.String())
+		}
+	}
+	if len(p.view.volumesOf(subject.composeName)) == 0 {
+		p.remember(ctx, p.view, subject) // any volumes that appear will be this checkout's
+	}
 	for _, c := range p.view.claims {
 		moves := slices.ContainsFunc(p.changes, func(change PortChange) bool { return change.claim == c })
 		if c.checkout == p.view.subject && p.Start && !c.running && !moves {

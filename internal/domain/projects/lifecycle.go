@@ -7,6 +7,7 @@ import (
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/containers"
+	"arbiter/internal/domain/ports"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/docker"
@@ -60,7 +61,7 @@ func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		owner := c
 		if name != c.composeName {
-			owner = &checkout{Project: p, summary: &compose.Summary{WorkingDir: c.summary.WorkingDir}, composeName: name, own: byName[name]}
+			owner = &checkout{Project: p, summary: &compose.Summary{WorkingDir: c.summary.WorkingDir}, composeName: name, own: byName[name], homes: c.homes}
 			plan.Locks = append(plan.Locks, containers.ProjectLock(s.endpoint(), name))
 		}
 		step := Stop{Group: s.group(owner, profiles), Remove: remove, Whole: true}
@@ -75,7 +76,7 @@ func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles
 		plan.Summary = "Stop " + p.Name + " and remove its containers"
 		plan.Notes = []string{"No volume is removed."}
 	}
-	_, err = compose.ProgramVersion(ctx, s.endpoint())
+	_, err = s.ComposeVersion(ctx)
 	return plan, err
 }
 
@@ -91,7 +92,7 @@ func (s *Service) PlanRestart(ctx context.Context, p Project, profiles []string)
 	}
 	plan := s.newPlan(RestartAction, c, profiles)
 	plan.Summary, plan.Steps = "Restart "+p.Name, []change.Step{step}
-	_, err = compose.ProgramVersion(ctx, s.endpoint())
+	_, err = s.ComposeVersion(ctx)
 	return plan, err
 }
 
@@ -99,6 +100,16 @@ func (s *Service) lifecycleCheckout(ctx context.Context, p Project, profiles []s
 	c, err := s.checkout(ctx, p, profiles)
 	if err != nil {
 		return nil, err
+	}
+	if len(c.rivals) > 0 {
+		var siblings []reading
+		for _, dir := range c.family.siblings {
+			siblings = append(siblings, unregistered(dir))
+		}
+		s.readEach(ctx, siblings)
+		view := &survey{ledger: &ledger{snapshot: &ports.Snapshot{}}}
+		view.add(siblings...)
+		c.takeBack(view.checkouts, slices.Concat(c.own, c.rivals))
 	}
 	return c, refuseRivals(fault.Forbidden, c.rivals)
 }

@@ -73,7 +73,8 @@ func (v *survey) changes(search ports.Search, yield bool) ([]PortChange, error) 
 			if rival.checkout == v.subject {
 				return kept[rival] || c.AnyOne
 			}
-			return yield && !c.running
+			// The main worktree never gives way to a linked one's claim; a linked one always does, to any sibling's.
+			return !c.running && !c.checkout.isMainOf(rival.checkout) && (yield || c.checkout.isSibling(rival.checkout))
 		})
 		if err != nil {
 			return nil, err
@@ -82,6 +83,7 @@ func (v *survey) changes(search ports.Search, yield bool) ([]PortChange, error) 
 			changes = append(changes, change)
 		}
 	}
+	v.resume(changes)
 	return changes, allocate(v.allocator(search), changes)
 }
 
@@ -107,7 +109,7 @@ func (v *survey) weigh(c *claim, counts func(rival *claim) bool) (PortChange, er
 	}
 	for _, resource := range c.resources() {
 		if !c.running && slices.Contains(v.reserved, resource) {
-			change.add(ReservedElsewhere, resource+" is reserved by another project's plan")
+			change.add(ReservedElsewhere, resource+" is reserved for something else")
 		}
 	}
 	return change, nil
@@ -127,6 +129,22 @@ func resourcesOf(protocol string, first, last uint16) []string {
 		resources = append(resources, ports.Key{Protocol: protocol, Port: uint16(port)}.String())
 	}
 	return resources
+}
+
+// resume gives a service the port that it is already running on, as when git clean has removed its fix.
+func (v *survey) resume(changes []PortChange) {
+	for i, change := range changes {
+		c := change.claim
+		for _, container := range c.checkout.containersOf(c.Service) {
+			for _, p := range container.Ports {
+				unclaimed := len(v.fixed[ports.Key{Protocol: p.Protocol, Port: p.HostPort}]) == 0
+				given := slices.ContainsFunc(changes, func(other PortChange) bool { return other.SuggestedPort == p.HostPort && other.Protocol == p.Protocol })
+				if c.Size() == 1 && p.ContainerPort == c.Target && p.Protocol == c.Protocol && unclaimed && !given && changes[i].SuggestedPort == 0 {
+					changes[i].SuggestedPort = p.HostPort
+				}
+			}
+		}
+	}
 }
 
 // allocate gives each change its new port. Those of one service that shared a number, as TCP and UDP or IPv4 and IPv6, go on sharing one.

@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/containers"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
+	"arbiter/internal/system/docker"
 )
 
 // The actions of this package.
@@ -32,76 +32,190 @@ type FixOptions struct {
 	Yield    bool
 	Write    Target
 	Profiles []string
+	// Part is set if the fix is one part of a larger plan.
+	Part *Part
 }
 
-// Fix is a plan that settles a project's ports.
+// Part says what the rest of a larger plan does.
+type Part struct {
+	// Before is the plan so far. What it reserves is taken, and the containers that it stops are out of the way.
+	Before change.Plan
+	// Overrides replace whatever temporary overrides the project's .env has.
+	Overrides map[string]string
+}
+
+// Fix is a plan that settles a project's names and ports.
 type Fix struct {
 	Plan    change.Plan
 	Changes []PortChange
 	// Addresses are where the project can be reached before the plan runs.
 	Addresses []change.Address
+	// After is the project as the plan leaves it, and Group finds its containers.
+	After *compose.Summary
+	Group Group
 }
 
 // preparation gathers the parts of one fix.
 type preparation struct {
 	*Service
 	FixOptions
-	view *survey
-	// onDisk is nil if a stale override keeps the project from loading. fixed has all the edits.
-	onDisk, fixed *compose.Model
-	changes       []PortChange
-	plan          change.Plan
-	version       func() (compose.Version, error)
+	project Project
+	view    *survey
+	// onDisk is nil if the project cannot be loaded without edits. The fixer's model has all the edits so far.
+	onDisk *compose.Model
+	fixer  *fixer
+	heir   inheritance
+
+	plan    change.Plan
+	changes []PortChange
+	renamed int
+	// retired are containers under the Compose name that is being given up, and leftBehind are volumes.
+	retired    []docker.Container
+	leftBehind []string
 }
 
-// PlanFix plans the edits that let a project bind its ports, and what has to be started or recreated after them.
+// PlanFix plans the edits that let a project run beside the others, and what has to be started or recreated after them.
 func (s *Service) PlanFix(ctx context.Context, project Project, options FixOptions) (Fix, error) {
 	if !slices.Contains([]Target{"", Source, Override}, options.Write) {
 		return Fix{}, fault.New(fault.Invalid, "write must be %s or %s, not %q", Source, Override, options.Write)
 	}
-	p := &preparation{Service: s, FixOptions: options}
-	p.version = sync.OnceValues(func() (compose.Version, error) { return compose.ProgramVersion(ctx, s.endpoint()) })
-	if err := p.look(ctx, project); err != nil {
-		return Fix{}, err
+	p := &preparation{Service: s, FixOptions: options, project: project}
+	for _, stage := range []func(context.Context) error{p.read, p.resurvey, p.isolate, p.checkStartable, p.movePorts, p.planEdits, p.planContainers} {
+		if err := stage(ctx); err != nil {
+			return Fix{}, err
+		}
 	}
-	if err := p.planEdits(ctx); err != nil {
-		return Fix{}, err
-	}
-	if err := p.planContainers(ctx); err != nil {
-		return Fix{}, err
-	}
-	p.summarise()
-	return Fix{Plan: p.plan, Changes: p.changes, Addresses: addressesOf(p.view.subject.own)}, nil
+	c := p.view.subject
+	return Fix{Plan: p.finish(), Changes: p.changes, Addresses: addressesOf(c.own), After: &p.fixer.model.Summary, Group: p.group(c, p.Profiles)}, nil
 }
 
-func (p *preparation) look(ctx context.Context, project Project) error {
-	fresh, onDisk, stale, err := p.loadFresh(ctx, project, p.Profiles)
+// read loads the project as the plan's first edits leave it: inherited files, temporary overrides, and Arbiter's section brought up to date.
+func (p *preparation) read(ctx context.Context) error {
+	p.heir = p.inheritanceOf(ctx, p.project, p.Profiles)
+	request := p.request(p.project, true, p.Profiles)
+	request.Edits = p.heir.copies
+	if p.Part != nil {
+		var err error
+		if request.Edits, err = withOverrides(p.project, request.Edits, p.Part.Overrides); err != nil {
+			return err
+		}
+	}
+	model, onDisk, stale, err := p.loadFresh(ctx, p.project, request)
+	if err == nil {
+		model, err = p.heir.retarget(ctx, model)
+	}
 	if err != nil {
 		return err
 	}
-	p.fixed, p.onDisk = fresh, onDisk
-	if p.view, err = p.survey(ctx, &project, p.fixed); err != nil {
+	p.onDisk, p.fixer = onDisk, p.newFixer(model)
+	if p.plan.Forecast = p.heir.forecast(p.project.Path); stale != nil {
+		p.plan.Forecast = append(p.plan.Forecast, fmt.Sprintf("%s is written again, as %s", model.Relative(stale.File), whyStale(stale)))
+	}
+	return nil
+}
+
+// resurvey looks at the machine again, for the project as the edits so far leave it.
+func (p *preparation) resurvey(ctx context.Context) (err error) {
+	var before change.Plan
+	if p.Part != nil {
+		before = p.Part.Before
+	}
+	earlier := p.view
+	if p.view, err = p.survey(ctx, &p.project, p.fixer.model, before.Project.ID); err != nil {
 		return err
 	}
-	p.plan = p.newPlan(Prepare, p.view.subject, p.Profiles)
-	p.plan.Notes = slices.Concat(p.fixed.Notes, p.view.warnings, p.view.shadows())
-	if p.Write != "" {
-		p.plan.Arguments["write"] = string(p.Write)
+	if earlier != nil {
+		p.view.subject.firstName = earlier.subject.firstName
 	}
-	if stale != nil {
-		p.plan.Forecast = append(p.plan.Forecast, fmt.Sprintf("%s is written again, as the project's own ports for %s have changed",
-			p.fixed.Relative(stale.File), list(stale.Services)))
-	}
+	p.view.reserved = append(p.view.reserved, before.Reserves...)
+	p.view.subject.leaving = slices.Concat(before.Steps, p.plan.Steps)
 	if p.Start {
-		p.plan.Action = Up
-		if err := p.view.snapshot.EngineError; err != nil {
-			return err
-		}
-		if err := refuseRivals(fault.Forbidden, p.view.subject.rivals); err != nil {
-			return err
-		}
+		return p.view.snapshot.EngineError
 	}
-	return p.checkUnmovable()
+	return nil
+}
+
+// checkStartable reports the conflicts that no other port number mends. They rule out a start.
+func (p *preparation) checkStartable(context.Context) error {
+	for _, conflict := range p.view.portConflicts() {
+		if conflict.Kind != Replicas && conflict.Kind != AddressUnavailable {
+			continue
+		}
+		at := compose.Place{File: conflict.Claims[0].Source, Line: conflict.Claims[0].Line}
+		if p.Start {
+			return fault.New(fault.Unfixable, "%s: %s", at, conflict.Message).Try("Change that line, then try again.")
+		}
+		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Not fixed, at %s: %s.", p.view.subject.place(at), conflict.Message))
+	}
+	return nil
+}
+
+func (p *preparation) movePorts(ctx context.Context) (err error) {
+	if p.changes, err = p.view.changes(p.Search, p.Yield); err != nil || len(p.changes) == 0 {
+		return err
+	}
+	var moves []compose.Move
+	for _, c := range p.changes {
+		move := c.move()
+		moves = append(moves, move)
+		p.plan.Forecast = append(p.plan.Forecast, c.forecast())
+		p.plan.Reserves = append(p.plan.Reserves, resourcesOf(move.Protocol, move.To, move.ToLast())...)
+	}
+	before := p.fixer.model
+	if err := p.fixer.fix(ctx, moves); err != nil {
+		return err
+	}
+	p.plan.Notes = append(p.plan.Notes, p.mentions(before, moves)...)
+	return p.rememberMoves(ctx, p.project, moves)
+}
+
+// mentions lists where an old port is still written.
+func (p *preparation) mentions(before *compose.Model, moves []compose.Move) []string {
+	var notes, nearby, order []string
+	for _, name := range []string{".env.local", ".env.development", ".envrc", "Makefile", "justfile", "package.json", "README.md"} {
+		nearby = append(nearby, filepath.Join(p.project.Path, name))
+	}
+	places := map[string][]string{}
+	for _, mention := range p.fixer.model.Mentions(before, moves, nearby) {
+		if places[mention.Port] == nil {
+			order = append(order, mention.Port)
+		}
+		places[mention.Port] = append(places[mention.Port], p.view.subject.place(mention.Place).String())
+	}
+	for _, port := range order {
+		notes = append(notes, fmt.Sprintf("The old port %s is still mentioned at %s.", port, list(places[port])))
+	}
+	return notes
+}
+
+func (p *preparation) planEdits(ctx context.Context) error {
+	fixed := p.fixer.model
+	steps, notes, err := p.fixer.files.steps(ctx, fixed.Edits(), p.heir.originals)
+	if err != nil {
+		return err
+	}
+	if p.onDisk != nil && fixed.Selection != p.onDisk.Selection {
+		notes = append(notes, "Compose reads COMPOSE_FILE from .env only when it is run in the project's top directory.")
+	}
+	p.plan.Notes = slices.Concat(p.fixer.setbacks, notes, p.plan.Notes)
+	if len(steps) > 0 {
+		check := Publishes{Dir: p.project.Path, Shell: fixed.Shell, Profiles: p.Profiles, Ports: wantsByService(&fixed.Summary)}
+		p.plan.Steps = slices.Concat(p.plan.Steps, steps, []change.Step{check})
+	}
+
+	// The files are pinned as they were read, before any edit.
+	if p.onDisk != nil {
+		p.plan.Pins = p.onDisk.Inputs
+		return nil
+	}
+	for _, input := range fixed.Inputs {
+		pin, err := disk.PinFile(input.Path)
+		if err != nil {
+			return err
+		}
+		p.plan.Pins = append(p.plan.Pins, pin)
+	}
+	return nil
 }
 
 func (s *Service) newPlan(action change.Action, c *checkout, profiles []string) change.Plan {
@@ -115,117 +229,42 @@ func (s *Service) newPlan(action change.Action, c *checkout, profiles []string) 
 	return plan
 }
 
-// checkUnmovable reports the conflicts that no other port number mends. They rule out a start.
-func (p *preparation) checkUnmovable() error {
-	for _, conflict := range p.view.conflicts() {
-		if conflict.Kind != Replicas && conflict.Kind != AddressUnavailable {
-			continue
-		}
-		at := compose.Place{File: conflict.Claims[0].Source, Line: conflict.Claims[0].Line}
-		if p.Start {
-			return fault.New(fault.Unfixable, "%s: %s", at, conflict.Message).Try("Change that line, then try again.")
-		}
-		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Not fixed, at %s: %s.", p.view.subject.place(at), conflict.Message))
+// finish puts a heading on what the stages have gathered.
+func (p *preparation) finish() change.Plan {
+	plan := p.newPlan(Prepare, p.view.subject, p.Profiles)
+	plan.Pins = nil
+	plan.Join(p.plan)
+	plan.Join(change.Plan{Notes: slices.Concat(p.fixer.model.Notes, p.view.warnings, p.view.shadows())})
+	if plan.Involves = nil; p.Start {
+		plan.Action = Up
 	}
-	return nil
-}
+	if p.Write != "" {
+		plan.Arguments["write"] = string(p.Write)
+	}
 
-func (p *preparation) planEdits(ctx context.Context) (err error) {
-	if p.changes, err = p.view.changes(p.Search, p.Yield); err != nil {
-		return err
-	}
-	var moves []compose.Move
-	for _, c := range p.changes {
-		move := c.move()
-		moves = append(moves, move)
-		p.plan.Forecast = append(p.plan.Forecast, c.forecast())
-		p.plan.Reserves = append(p.plan.Reserves, resourcesOf(move.Protocol, move.To, move.ToLast())...)
-	}
-	f := &fixer{
-		files: &workspace{dir: p.view.subject.Path, facts: map[string]fileFacts{}}, start: p.fixed, model: p.fixed, target: p.Write,
-		overrides: func() error {
-			// With no Compose installed, the one to come will be new enough.
-			if version, _ := p.version(); !version.HasOverrideTag() {
-				return fmt.Errorf("that needs Compose 2.24.4, and this is %d.%d.%d", version[0], version[1], version[2])
-			}
-			return nil
-		},
-	}
-	if err := f.fix(ctx, moves); err != nil {
-		return err
-	}
-	steps, notes, err := f.files.steps(ctx, f.model.Edits())
-	if err != nil {
-		return err
-	}
-	p.fixed, p.plan.Steps = f.model, steps
-	p.plan.Notes = slices.Concat(f.setbacks, notes, p.pointOut(f.start, moves), p.plan.Notes)
-	if len(steps) > 0 {
-		p.plan.Steps = append(p.plan.Steps, Publishes{Dir: p.view.subject.Path, Shell: p.fixed.Shell, Profiles: p.Profiles, Ports: wantsByService(&p.fixed.Summary)})
-	}
-	return p.pinInputs(f.start)
-}
-
-// pinInputs pins the files as the plan read them, on the disk and before any edit.
-func (p *preparation) pinInputs(start *compose.Model) error {
-	if p.onDisk != nil {
-		p.plan.Pins = p.onDisk.Inputs
-		return nil
-	}
-	p.plan.Pins = nil
-	for _, input := range start.Inputs {
-		pin, err := disk.PinFile(input.Path)
-		if err != nil {
-			return err
-		}
-		p.plan.Pins = append(p.plan.Pins, pin)
-	}
-	return nil
-}
-
-// pointOut lists what the edits leave for a person to think about.
-func (p *preparation) pointOut(start *compose.Model, moves []compose.Move) []string {
-	if len(moves) == 0 {
-		return nil
-	}
-	var notes, nearby []string
-	if p.fixed.Selection != start.Selection {
-		notes = append(notes, "Compose reads COMPOSE_FILE from .env only when it is run in the project's top directory.")
-	}
-	for _, name := range []string{".env.local", ".env.development", ".envrc", "Makefile", "justfile", "package.json", "README.md"} {
-		nearby = append(nearby, filepath.Join(p.view.subject.Path, name))
-	}
-	places := map[string][]string{}
-	var order []string
-	for _, mention := range p.fixed.Mentions(start, moves, nearby) {
-		if places[mention.Port] == nil {
-			order = append(order, mention.Port)
-		}
-		places[mention.Port] = append(places[mention.Port], p.view.subject.place(mention.Place).String())
-	}
-	for _, port := range order {
-		notes = append(notes, fmt.Sprintf("The old port %s is still mentioned at %s.", port, list(places[port])))
-	}
-	return notes
-}
-
-func (p *preparation) summarise() {
-	name, moved := p.plan.Project.Name, fmt.Sprintf("%d ports", len(p.changes))
+	name, moved := p.project.Name, fmt.Sprintf("%d ports", len(p.changes))
 	if len(p.changes) == 1 {
 		moved = "1 port"
 	}
 	switch {
-	case p.plan.Empty() && p.Start:
-		p.plan.Summary = name + " is already up"
-	case p.plan.Empty():
-		p.plan.Summary = "No port of " + name + " needs to move"
-	case len(p.changes) > 0 && p.Start:
-		p.plan.Summary = fmt.Sprintf("Move %s of %s and start it", moved, name)
+	case plan.Empty() && p.Start:
+		plan.Summary = name + " is already up"
+	case plan.Empty():
+		plan.Summary = "No port of " + name + " needs to move"
+	case p.renamed > 0 && len(p.changes) > 0:
+		plan.Summary = "Give " + name + " names and ports of its own"
+	case p.renamed > 0:
+		plan.Summary = "Give " + name + " names of its own"
 	case len(p.changes) > 0:
-		p.plan.Summary = fmt.Sprintf("Move %s of %s", moved, name)
-	case p.Start:
-		p.plan.Summary = "Start " + name
+		plan.Summary = "Move " + moved + " of " + name
+	case len(p.fixer.model.Edits()) > 0:
+		plan.Summary = "Update the files of " + name
 	default:
-		p.plan.Summary = "Write the override of " + name + " again"
+		plan.Summary = "Start " + name
+		return plan
 	}
+	if p.Start && !plan.Empty() {
+		plan.Summary += " and start it"
+	}
+	return plan
 }

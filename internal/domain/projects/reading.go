@@ -43,16 +43,25 @@ func (s *Service) load(ctx context.Context, p Project, request compose.Request) 
 	return model, nil
 }
 
-// loadFresh reads a project as it would be with Arbiter's override brought up to date. If that is needed, stale says why,
-// and onDisk is the project as it stands: nil if the override has come to break it.
-func (s *Service) loadFresh(ctx context.Context, p Project, profiles []string) (fresh, onDisk *compose.Model, stale *compose.Rederived, err error) {
-	request := s.request(p, true, profiles)
-	onDisk, err = s.load(ctx, p, request)
+// loadFresh reads a project with the request's edits, and with Arbiter's section brought up to date; if that was needed, stale says why.
+// onDisk is the project as it stands: nil if it cannot be loaded so.
+func (s *Service) loadFresh(ctx context.Context, p Project, request compose.Request) (fresh, onDisk *compose.Model, stale *compose.Rederived, err error) {
+	fresh, err = s.load(ctx, p, request)
+	if onDisk = fresh; len(request.Edits) > 0 {
+		onDisk, _ = s.load(ctx, p, compose.Request{Dir: request.Dir, Shell: request.Shell, Profiles: request.Profiles})
+	}
 	if stale, failed := compose.Rederive(ctx, request); stale != nil && failed == nil {
 		s.learn(&stale.Model.Summary)
 		return stale.Model, onDisk, stale, nil
 	}
-	return onDisk, onDisk, nil, err
+	return fresh, onDisk, nil, err
+}
+
+func whyStale(stale *compose.Rederived) string {
+	if len(stale.Services) == 0 {
+		return "what it renames has changed in the project's own files"
+	}
+	return "the project's own ports for " + list(stale.Services) + " have changed"
 }
 
 func (s *Service) learn(summary *compose.Summary) {
@@ -70,8 +79,8 @@ type cachedReading struct {
 
 // read returns a project's summary, from the cache if every file and variable behind it is unchanged.
 // Otherwise it also returns the new cache entry.
-func (s *Service) read(ctx context.Context, p Project, actedOn bool) (summary *compose.Summary, entry []byte, err error) {
-	request := s.request(p, actedOn, nil)
+func (s *Service) read(ctx context.Context, p Project) (summary *compose.Summary, entry []byte, err error) {
+	request := s.request(p, false, nil)
 	var cached cachedReading
 	if json.Unmarshal(p.cache, &cached) == nil && cached.Build == s.Build && cached.Summary.Current(request.Shell) {
 		s.learn(cached.Summary)
@@ -104,13 +113,24 @@ func (s *Service) readAll(ctx context.Context, exceptID string) ([]reading, []st
 			readings = append(readings, reading{Project: p})
 		}
 	}
+	s.readEach(ctx, readings)
+	for _, r := range readings {
+		if r.err != nil {
+			warnings = append(warnings, fmt.Sprintf("The ports of %s are unknown: %v.", r.Name, r.err))
+		}
+	}
+	return readings, warnings, nil
+}
+
+// readEach fills in the readings side by side, and caches those of registered projects.
+func (s *Service) readEach(ctx context.Context, readings []reading) {
 	entries := make([][]byte, len(readings))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range readings {
 		group.Go(func() error {
 			r := &readings[i]
-			r.summary, entries[i], r.err = s.read(ctx, r.Project, false)
+			r.summary, entries[i], r.err = s.read(ctx, r.Project)
 			return nil
 		})
 	}
@@ -118,14 +138,11 @@ func (s *Service) readAll(ctx context.Context, exceptID string) ([]reading, []st
 
 	fresh := map[string]string{}
 	for i, r := range readings {
-		if r.err != nil {
-			warnings = append(warnings, fmt.Sprintf("The ports of %s are unknown: %v.", r.Name, r.err))
-		} else if entries[i] != nil {
+		if entries[i] != nil && r.order != 0 {
 			fresh[r.ID] = string(entries[i])
 		}
 	}
 	s.saveCache(ctx, fresh)
-	return readings, warnings, nil
 }
 
 // saveCache may fail, as on a full disk or under a newer schema, without spoiling the read that it follows.

@@ -17,16 +17,20 @@ import (
 	"arbiter/internal/system/git"
 )
 
-const upsertProject = `INSERT INTO projects (id, path, compose_name, registered) VALUES (?, ?, ?, 1)
-	ON CONFLICT (path) DO UPDATE SET registered = 1`
+func upsert(ctx context.Context, tx *sql.Tx, entered, dir string) error {
+	checkout := git.Find(dir)
+	_, err := tx.ExecContext(ctx, `INSERT INTO projects (id, path, compose_name, registered, linked) VALUES (?, ?, ?, 1, ?)
+		ON CONFLICT (path) DO UPDATE SET registered = 1`, uuid.NewString(), dir, compose.NameFor(entered), checkout != nil && checkout.Linked)
+	return err
+}
 
 func (s *Service) stored(ctx context.Context, where string, args ...any) ([]Project, error) {
 	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (p Project, err error) {
-		err = rows.Scan(&p.ID, &p.Path, &p.composeName, &p.cache)
+		err = rows.Scan(&p.ID, &p.Path, &p.composeName, &p.cache, &p.order, &p.linked)
 		p.Name = filepath.Base(p.Path)
 		s.Secrets.Keep(p.Name, p.Path)
 		return p, err
-	}, `SELECT id, path, compose_name, cache FROM projects WHERE `+where+` ORDER BY path`, args...)
+	}, `SELECT id, path, compose_name, cache, rowid, linked FROM projects WHERE `+where+` ORDER BY path`, args...)
 }
 
 // Register adds the project in a directory, or returns it if it is known. Its id never changes.
@@ -38,10 +42,10 @@ func (s *Service) Register(ctx context.Context, by change.Principal, path string
 	if known, err := s.stored(ctx, `path = ? AND registered`, dir); err != nil || len(known) > 0 {
 		return first(known), err
 	}
-	if err := s.mayRegister(ctx, by, dir); err != nil {
+	if err := s.mayRegister(by, dir); err != nil {
 		return Project{}, err
 	}
-	if err := s.DB.Exec(ctx, upsertProject, uuid.NewString(), dir, compose.NameFor(entered)); err != nil {
+	if err := s.DB.Write(ctx, func(tx *sql.Tx) error { return upsert(ctx, tx, entered, dir) }); err != nil {
 		return Project{}, err
 	}
 	known, err := s.stored(ctx, `path = ?`, dir)
@@ -75,14 +79,13 @@ func (s *Service) projectDir(path string) (entered, dir string, err error) {
 func (s *Service) absolute(path string) string { return disk.Absolute(path, s.Dir, s.Shell["HOME"]) }
 
 // mayRegister confines an agent to PROJECT_ROOTS, and to the project or repository that it was started in.
-func (s *Service) mayRegister(ctx context.Context, by change.Principal, dir string) error {
+func (s *Service) mayRegister(by change.Principal, dir string) error {
 	inRoot := func(root string) bool { return disk.Within(disk.RealPath(root), dir) }
 	if here := s.here(); by.Role == change.Person || slices.ContainsFunc(s.Roots, inRoot) || here != "" && inRoot(here) {
 		return nil
 	}
-	home, errHome := git.Find(ctx, disk.RealPath(s.Dir))
-	theirs, errTheirs := git.Find(ctx, dir)
-	if errHome == nil && errTheirs == nil && home != nil && (inRoot(home.Root) || theirs != nil && theirs.CommonDir == home.CommonDir) {
+	home, theirs := git.Find(disk.RealPath(s.Dir)), git.Find(dir)
+	if home != nil && (inRoot(home.Root) || theirs != nil && theirs.CommonDir == home.CommonDir) {
 		return nil
 	}
 	return fault.New(fault.Forbidden, "an agent may register projects only under PROJECT_ROOTS or in the repository where it was started, and %s is in neither", dir).

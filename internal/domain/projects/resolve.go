@@ -57,7 +57,7 @@ func (s *Service) Resolve(ctx context.Context, by change.Principal, reference st
 		func(p Project) bool { return p.Name == reference },
 		func(p Project) bool { return len(reference) >= shortestID && strings.HasPrefix(p.ID, reference) },
 		func(p Project) bool {
-			summary, _, err := s.read(ctx, p, false)
+			summary, _, err := s.read(ctx, p)
 			return err == nil && summary.Name == reference
 		},
 	} {

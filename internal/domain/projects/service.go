@@ -8,6 +8,7 @@ import (
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/ports"
+	"arbiter/internal/system/compose"
 	"arbiter/internal/system/db"
 	"arbiter/internal/system/docker"
 	"arbiter/internal/system/secret"
@@ -31,6 +32,8 @@ type Service struct {
 	Search ports.Search
 	// Patience is how long services may take to become healthy.
 	Patience time.Duration
+	// ComposeVersion asks the installed plugin.
+	ComposeVersion func(ctx context.Context) (compose.Version, error)
 	// Build tells this executable from others, which may read the same files differently.
 	Build string
 }
@@ -44,6 +47,10 @@ type Project struct {
 	// composeName is what Compose calls the project when the files do not say. It differs from Name behind a symbolic link.
 	composeName string
 	cache       []byte
+	// order counts up with each registration.
+	order int
+	// linked is true for a linked git worktree.
+	linked bool
 }
 
 // Subject is the project as the pipeline knows it.
@@ -53,5 +60,5 @@ func (s *Service) endpoint() docker.Endpoint { return s.Ports.Engine.Endpoint }
 
 // Steps has a zero value of each step of this package.
 func Steps() []change.Step {
-	return []change.Step{Start{}, Stop{}, Restart{}, Recreate{}, Publishes{}}
+	return []change.Step{Start{}, Stop{}, Restart{}, Recreate{}, Publishes{}, Gone{}}
 }

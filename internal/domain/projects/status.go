@@ -31,11 +31,13 @@ type ServiceStatus struct {
 // Status compares one project with the machine.
 func (s *Service) Status(ctx context.Context, p Project) (Status, error) {
 	status := Status{Project: p}
-	model, _, stale, err := s.loadFresh(ctx, p, nil)
+	request := s.request(p, true, nil)
+	request.Edits = s.inheritanceOf(ctx, p, nil).copies
+	model, _, stale, err := s.loadFresh(ctx, p, request)
 	if err != nil {
 		return status, err
 	}
-	view, err := s.survey(ctx, &p, model)
+	view, err := s.survey(ctx, &p, model, "")
 	if err != nil {
 		return status, err
 	}
@@ -43,14 +45,12 @@ func (s *Service) Status(ctx context.Context, p Project) (Status, error) {
 	status.Addresses, status.Conflicts = addressesOf(c.own), view.conflicts()
 	if stale != nil {
 		status.StaleOverride = stale.File
-		status.Warnings = append(status.Warnings, fmt.Sprintf("%s is out of date: the project's own ports for %s have changed. `arbiter up` writes it again.",
-			model.Relative(stale.File), list(stale.Services)))
+		status.Warnings = append(status.Warnings, fmt.Sprintf("%s is out of date: %s. `arbiter up` writes it again.", model.Relative(stale.File), whyStale(stale)))
 	}
-	if len(c.rivals) > 0 {
-		status.Warnings = append(status.Warnings, fmt.Sprintf("The checkout in %s has the same Compose name, %s; docker compose here would take over its containers and data.",
-			c.rivals[0].WorkingDir(), c.composeName))
+	if len(request.Edits) > 0 {
+		status.Warnings = append(status.Warnings, "This worktree lacks env files that the main one has. `arbiter up` offers copies.")
 	}
-	status.Warnings = slices.Concat(status.Warnings, model.Notes, view.warnings, view.shadows())
+	status.Warnings = slices.Concat(status.Warnings, model.Notes, view.warnings, view.shadows(), view.leftoverWarnings(s.endpoint()))
 	for _, service := range model.Services {
 		existing := c.containersOf(service.Name)
 		var details []string

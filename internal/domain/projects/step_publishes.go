@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"arbiter/internal/change"
@@ -22,12 +23,12 @@ type Publishes struct {
 func (Publishes) Kind() string { return "compose.publishes/1" }
 
 // Describe implements change.Step.
-func (Publishes) Describe() change.Description {
-	return change.Description{Title: "Read the project again", Risk: change.ReadOnly, Phase: change.Editing}
+func (p Publishes) Describe() change.Description {
+	return change.Description{Title: "Read " + filepath.Base(p.Dir) + " again", Risk: change.ReadOnly, Phase: change.Editing}
 }
 
 // Ready implements change.Step.
-func (Publishes) Ready(context.Context) error { return nil }
+func (Publishes) Ready(context.Context, []change.Step) error { return nil }
 
 // Apply implements change.Step.
 func (Publishes) Apply(context.Context, *change.Run) error { return nil }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
 )
 
 // Start brings its members up as the files describe them, and touches no other service.
@@ -24,7 +26,7 @@ func (Start) Kind() string { return "compose.start/1" }
 
 // Describe implements change.Step.
 func (s Start) Describe() change.Description {
-	d := change.Description{Title: "Start " + list(s.names()), Risk: change.LowRisk, Phase: change.Starting, Patience: s.Patience}
+	d := change.Description{Title: "Start " + s.described(), Risk: change.LowRisk, Phase: change.Starting, Patience: s.Patience}
 	if len(s.Members) == 0 {
 		d.Title = "Wait for " + s.Program.Name + " to become healthy"
 	}
@@ -40,15 +42,17 @@ func (s Start) Describe() change.Description {
 }
 
 // Ready implements change.Step.
-func (s Start) Ready(ctx context.Context) error {
-	if err := s.Group.Ready(ctx); err != nil {
+func (s Start) Ready(ctx context.Context, earlier []change.Step) error {
+	if err := s.Group.Ready(ctx, earlier); err != nil {
 		return err
 	}
 	snapshot, err := ports.LookAt(ctx, s.Program.Endpoint)
 	if err != nil {
 		return err
 	}
-	ours := func(o ports.Owner) bool { return o.Container() != nil && o.ComposeProject == s.Program.Name }
+	ours := func(o ports.Owner) bool {
+		return o.Container() != nil && (o.ComposeProject == s.Program.Name || stoppedBy(earlier, *o.Container(), false))
+	}
 	for _, m := range s.Members {
 		for _, want := range m.Ports {
 			for port := int(want.First); port <= int(want.Last) && !want.AnyOne; port++ {
@@ -78,10 +82,26 @@ func (s Start) Apply(ctx context.Context, run *change.Run) error {
 			})
 		}
 		if err != nil {
-			return err
+			return s.explainPools(ctx, err)
 		}
 	}
 	return nil
+}
+
+// explainPools says which networks can go, when Docker has no address range left for another.
+func (s Start) explainPools(ctx context.Context, err error) error {
+	if !strings.Contains(err.Error(), "address pool") {
+		return err
+	}
+	engine := docker.Connect(s.Program.Endpoint)
+	defer engine.Close()
+	networks, _ := engine.Networks(ctx)
+	all, _ := engine.Containers(ctx)
+	full := fault.New(fault.Failed, "Docker has no address pool left for another network: %w", err)
+	if unused := docker.UnusedNetworks(networks, all); len(unused) > 0 {
+		return full.Try("No container is on %s. Remove some with `docker network rm`, or see `arbiter leftovers`.", list(unused))
+	}
+	return full.Try("Every network is in use. Take a project down, or widen default-address-pools in Docker's daemon.json.")
 }
 
 // Verify implements change.Step.
@@ -90,10 +110,10 @@ func (s Start) Verify(ctx context.Context, run *change.Run) ([]string, error) {
 	return s.verifyUp(ctx, run)
 }
 
-// Evidence implements change.Witness.
-func (s Start) Evidence(ctx context.Context, run *change.Run) []change.Evidence {
+// Testify implements change.Witness.
+func (s Start) Testify(ctx context.Context, run *change.Run) {
 	s.Members = slices.Concat(s.Members, s.Also)
-	return s.lastWords(ctx, run)
+	s.lastWords(ctx, run)
 }
 
 // Inverse implements change.Step.
@@ -134,7 +154,7 @@ func (Recreate) Kind() string { return "compose.recreate/1" }
 
 // Describe implements change.Step.
 func (r Recreate) Describe() change.Description {
-	return change.Description{Title: "Recreate " + list(r.names()) + " without starting", Risk: change.MediumRisk, Phase: change.Starting}
+	return change.Description{Title: "Recreate " + r.described() + " without starting", Risk: change.MediumRisk, Phase: change.Starting}
 }
 
 // Apply implements change.Step.
@@ -144,7 +164,7 @@ func (r Recreate) Apply(ctx context.Context, run *change.Run) error {
 
 // Verify implements change.Step.
 func (r Recreate) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
-	own, err := r.containers(ctx)
+	own, err := r.Containers(ctx)
 	if err != nil {
 		return nil, err
 	}

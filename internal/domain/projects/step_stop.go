@@ -23,7 +23,7 @@ func (Stop) Kind() string { return "compose.stop/1" }
 
 // Describe implements change.Step.
 func (s Stop) Describe() change.Description {
-	names := list(s.names())
+	names := s.described()
 	d := change.Description{Title: "Stop " + names, Risk: change.MediumRisk, Phase: change.Stopping, Patience: 10 * time.Second}
 	if s.Remove {
 		d.Title, d.Risk = "Stop and remove "+names, change.HighRisk
@@ -43,7 +43,7 @@ func (s Stop) Apply(ctx context.Context, run *change.Run) error {
 			return err
 		}
 	}
-	own, err := s.containers(ctx)
+	own, err := s.Containers(ctx)
 	if err != nil {
 		return err
 	}
@@ -62,6 +62,14 @@ func (s Stop) Apply(ctx context.Context, run *change.Run) error {
 	return nil
 }
 
+// stoppedBy reports whether one of the steps stops a container, or with removed, deletes it.
+func stoppedBy(steps []change.Step, c docker.Container, removed bool) bool {
+	return slices.ContainsFunc(steps, func(step change.Step) bool {
+		stop, ok := step.(Stop)
+		return ok && stop.Program.Name == c.Project() && slices.Contains(stop.names(), c.Service()) && (stop.Remove || !removed)
+	})
+}
+
 // left names the members that are not yet as the step leaves them.
 func (s Stop) left(own []docker.Container) []string {
 	return s.only(func(m *Member) bool {
@@ -72,7 +80,7 @@ func (s Stop) left(own []docker.Container) []string {
 
 // Verify implements change.Step.
 func (s Stop) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
-	own, err := s.containers(ctx)
+	own, err := s.Containers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -80,9 +88,9 @@ func (s Stop) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
 		return nil, change.NotYet("containers of %s are still there", list(left))
 	}
 	if s.Remove {
-		return []string{"no container of " + list(s.names()) + " is left"}, nil
+		return []string{"no container is left of " + s.described()}, nil
 	}
-	return []string{"no container of " + list(s.names()) + " is running"}, nil
+	return []string{"no container is running for " + s.described()}, nil
 }
 
 // Inverse implements change.Step.
@@ -111,7 +119,7 @@ func (Restart) Kind() string { return "compose.restart/1" }
 
 // Describe implements change.Step.
 func (r Restart) Describe() change.Description {
-	return change.Description{Title: "Restart " + list(r.names()), Risk: change.MediumRisk, Phase: change.Starting, Patience: r.Patience}
+	return change.Description{Title: "Restart " + r.described(), Risk: change.MediumRisk, Phase: change.Starting, Patience: r.Patience}
 }
 
 // Apply implements change.Step.
@@ -128,9 +136,9 @@ func (r Restart) Verify(ctx context.Context, run *change.Run) ([]string, error) 
 	return r.verifyUp(ctx, run)
 }
 
-// Evidence implements change.Witness.
-func (r Restart) Evidence(ctx context.Context, run *change.Run) []change.Evidence {
-	return r.lastWords(ctx, run)
+// Testify implements change.Witness.
+func (r Restart) Testify(ctx context.Context, run *change.Run) {
+	r.lastWords(ctx, run)
 }
 
 // Inverse implements change.Step.

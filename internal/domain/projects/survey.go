@@ -1,12 +1,15 @@
 package projects
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/system/compose"
+	"arbiter/internal/system/docker"
 )
 
 // survey is the machine and all known projects at one moment.
@@ -17,17 +20,26 @@ type survey struct {
 	subject  *checkout
 	reserved []string
 	warnings []string
+	// lastUsers maps Compose names to directories.
+	lastUsers map[string]string
+	// networks and volumes are read only if a name clashes. With no engine there are none.
+	networks func() []docker.Network
+	volumes  func() []docker.Volume
 }
 
 // survey reads reservations, then files, then the machine: a port moves through them in that order, so it is seen in at least one.
-func (s *Service) survey(ctx context.Context, subject *Project, model *compose.Model) (*survey, error) {
+// The holder's own reservations, by default the subject's, do not count.
+func (s *Service) survey(ctx context.Context, subject *Project, model *compose.Model, holder string) (*survey, error) {
 	var subjectID string
 	if subject != nil {
 		subjectID = subject.ID
 	}
-	v := &survey{}
+	v := &survey{networks: lazily(ctx, s.Ports.Engine.Networks), volumes: lazily(ctx, s.Ports.Engine.Volumes)}
 	var err error
-	if v.reserved, err = s.Reserved(ctx, subjectID); err != nil {
+	if v.reserved, err = s.Reserved(ctx, cmp.Or(holder, subjectID)); err != nil {
+		return nil, err
+	}
+	if v.lastUsers, err = s.lastUsers(ctx); err != nil {
 		return nil, err
 	}
 	readings, warnings, err := s.readAll(ctx, subjectID)
@@ -38,17 +50,39 @@ func (s *Service) survey(ctx context.Context, subject *Project, model *compose.M
 	if err != nil {
 		return nil, err
 	}
-	if subject != nil {
-		v.subject = newCheckout(*subject, &model.Summary, snapshot.Containers)
-		v.checkouts = append(v.checkouts, v.subject)
+	if v.ledger, v.warnings = (&ledger{snapshot: snapshot}), append(snapshot.Blind(), warnings...); snapshot.EngineError != nil {
+		v.networks, v.volumes = func() []docker.Network { return nil }, func() []docker.Volume { return nil }
 	}
-	for _, r := range readings {
-		if r.err == nil {
-			v.checkouts = append(v.checkouts, newCheckout(r.Project, r.summary, snapshot.Containers))
+
+	if subject != nil {
+		v.add(reading{Project: *subject, summary: &model.Summary})
+		v.subject = v.checkouts[0]
+	}
+	if v.add(readings...); subject != nil {
+		v.add(s.neighbours(ctx, v)...)
+	}
+	for _, c := range v.checkouts {
+		if c.takeBack(v.checkouts, snapshot.Containers); c.madeHere() && len(c.rivals) == 0 {
+			s.remember(ctx, v, c)
 		}
 	}
-	v.ledger, v.warnings = newLedger(snapshot, v.checkouts), append(snapshot.Blind(), warnings...)
+	v.ledger = newLedger(snapshot, v.checkouts)
 	return v, nil
+}
+
+func (v *survey) add(readings ...reading) {
+	for _, r := range readings {
+		if r.err == nil {
+			v.checkouts = append(v.checkouts, newCheckout(r.Project, r.summary, v.snapshot.Containers))
+		}
+	}
+}
+
+func lazily[T any](ctx context.Context, list func(context.Context) ([]T, error)) func() []T {
+	return sync.OnceValue(func() []T {
+		all, _ := list(ctx) // a start that goes wrong for lack of them is reverted
+		return all
+	})
 }
 
 // allocator also avoids ports under profiles that are off, which their projects may want any day.
@@ -76,7 +110,7 @@ func (v *survey) shadows() []string {
 
 // FreePorts finds ports at or above from that can be bound, and that no known project claims and no plan has reserved.
 func (s *Service) FreePorts(ctx context.Context, from uint16, count int) (free []uint16, warnings []string, err error) {
-	view, err := s.survey(ctx, nil, nil)
+	view, err := s.survey(ctx, nil, nil, "")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +127,7 @@ func (s *Service) FreePorts(ctx context.Context, from uint16, count int) (free [
 
 // UsersOf says who holds a port, and which known projects publish it.
 func (s *Service) UsersOf(ctx context.Context, port uint16) (owners []ports.Owner, claims []Claim, warnings []string, err error) {
-	view, err := s.survey(ctx, nil, nil)
+	view, err := s.survey(ctx, nil, nil, "")
 	if err != nil {
 		return nil, nil, nil, err
 	}

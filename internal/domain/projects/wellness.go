@@ -25,7 +25,7 @@ const (
 
 // verifyUp passes once every member's containers are healthy and own their ports. A sure failure wins over waiting.
 func (g Group) verifyUp(ctx context.Context, run *change.Run) ([]string, error) {
-	own, err := g.containers(ctx)
+	own, err := g.Containers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -100,33 +100,43 @@ func (w Want) metBy(c docker.Container) bool {
 	return w.AnyOne && len(met) > 0 || len(met) == int(w.Last-w.First)+1
 }
 
-// lastWords keeps the end of each unwell container's log, which a revert is about to delete.
-func (g Group) lastWords(ctx context.Context, run *change.Run) []change.Evidence {
-	own, _ := g.containers(ctx)
+// lastWords keeps the end of each unwell container's log.
+func (g Group) lastWords(ctx context.Context, run *change.Run) {
+	g.keepLogs(ctx, run, func(c docker.Container, details docker.Details) bool {
+		return slices.ContainsFunc(g.Members, func(m Member) bool {
+			_, unwell := m.judge(c, details, settleTime)
+			return m.Name == c.Service() && unwell != nil
+		})
+	})
+}
+
+// KeepLogs keeps the end of one service's log, or with no name of every service's.
+func (g Group) KeepLogs(ctx context.Context, run *change.Run, service string) {
+	g.keepLogs(ctx, run, func(c docker.Container, _ docker.Details) bool { return service == "" || c.Service() == service })
+}
+
+func (g Group) keepLogs(ctx context.Context, run *change.Run, wanted func(docker.Container, docker.Details) bool) {
+	own, _ := g.Containers(ctx)
 	service := containers.Service{Engine: docker.Connect(g.Program.Endpoint), Secrets: run.Secrets}
 	defer service.Engine.Close()
-	var evidence []change.Evidence
-	for _, m := range g.Members {
-		for _, c := range ofService(own, m.Name) {
-			details, err := service.Inspect(ctx, c)
-			if _, unwell := m.judge(c, details, settleTime); err != nil || unwell == nil {
-				continue
-			}
-			logs, _ := service.Logs(ctx, []docker.Container{c}, evidenceLines)
-			var lines []string
-			for _, line := range logs.Lines {
-				lines = append(lines, line.Text)
-			}
-			if details.LastProbe != "" {
-				lines = append(lines, "health check: "+details.LastProbe)
-			}
-			if details.Error != "" {
-				lines = append(lines, "engine: "+details.Error)
-			}
-			if len(lines) > 0 {
-				evidence = append(evidence, change.Evidence{Name: c.Name, Lines: lines})
-			}
+	for _, c := range own {
+		details, err := service.Inspect(ctx, c)
+		if err != nil || !wanted(c, details) {
+			continue
+		}
+		logs, _ := service.Logs(ctx, []docker.Container{c}, evidenceLines)
+		var lines []string
+		for _, line := range logs.Lines {
+			lines = append(lines, line.Text)
+		}
+		if details.LastProbe != "" {
+			lines = append(lines, "health check: "+details.LastProbe)
+		}
+		if details.Error != "" {
+			lines = append(lines, "engine: "+details.Error)
+		}
+		if len(lines) > 0 {
+			run.Keep(change.Evidence{Name: c.Name, Lines: lines})
 		}
 	}
-	return evidence
 }

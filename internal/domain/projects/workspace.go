@@ -17,8 +17,10 @@ import (
 
 // workspace knows which of a project's files a fix may write, and turns edits into steps.
 type workspace struct {
-	dir   string
-	facts map[string]fileFacts
+	dir string
+	// labelFrom is where paths are shown from. In a plan for several projects it is above dir.
+	labelFrom string
+	facts     map[string]fileFacts
 }
 
 type fileFacts struct {
@@ -28,10 +30,14 @@ type fileFacts struct {
 	err      error
 }
 
+func newWorkspace(dir string) *workspace {
+	return &workspace{dir: dir, labelFrom: dir, facts: map[string]fileFacts{}}
+}
+
 func (w *workspace) factsOf(ctx context.Context, path string) fileFacts {
 	facts, known := w.facts[path]
 	if !known {
-		if facts.checkout, facts.err = git.Find(ctx, filepath.Dir(path)); facts.err == nil && facts.checkout != nil {
+		if facts.checkout = git.Find(filepath.Dir(path)); facts.checkout != nil {
 			facts.tracked, facts.err = facts.checkout.Tracks(ctx, path)
 		}
 		w.facts[path] = facts
@@ -59,32 +65,29 @@ func (w *workspace) permit(ctx context.Context, edits compose.Edits, mayTouchTra
 	return nil
 }
 
-// steps writes a model's edits, over the bytes that pins vouch for. Compose files go first, so that an env file never names one that is not there.
-func (w *workspace) steps(ctx context.Context, edits compose.Edits) (steps []change.Step, notes []string, err error) {
+// steps writes a model's edits; those that are copies are shown against their originals.
+// Compose files go first, so that an env file never names one that is not there.
+func (w *workspace) steps(ctx context.Context, edits, originals compose.Edits) (steps []change.Step, notes []string, err error) {
 	if err := w.permit(ctx, edits, true); err != nil {
 		return nil, nil, fault.New(fault.Unfixable, "%w", err).Try("Make it writable, then try again.")
 	}
 	var envSteps []change.Step
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
 		write := files.Write{
-			Path: path, Label: disk.Relative(w.dir, path), After: files.Content{Exists: true, Bytes: edits[path]}, HoldsSecrets: files.IsEnvFile(path),
+			Path: path, Label: disk.Relative(w.labelFrom, path), After: files.Content{Exists: edits[path] != nil, Bytes: edits[path]},
+			HoldsSecrets: files.IsEnvFile(path), CopyOf: originals[path],
 		}
 		if write.Before, err = files.Read(path); err != nil {
 			return nil, nil, err
 		}
-		facts := w.factsOf(ctx, path)
-		if facts.tracked {
+		if w.factsOf(ctx, path).tracked {
 			notes = append(notes, fmt.Sprintf("git tracks %s, so this edit will show in git status.", write.Label))
-		} else if facts.checkout != nil && !write.Before.Exists {
-			exclude := files.Exclude{ExcludeFile: facts.checkout.ExcludeFile(), Pattern: facts.checkout.Pattern(path), Path: path}
-			ignored, err := facts.checkout.Ignores(ctx, path)
-			if err != nil {
-				return nil, nil, err
-			}
-			if !ignored || exclude.ExcludedByArbiter() {
-				steps = append(steps, exclude)
-			}
 		}
+		exclude, err := w.exclusion(ctx, write)
+		if err != nil {
+			return nil, nil, err
+		}
+		steps = append(steps, exclude...)
 		if write.HoldsSecrets {
 			envSteps = append(envSteps, write)
 		} else {
@@ -92,4 +95,18 @@ func (w *workspace) steps(ctx context.Context, edits compose.Edits) (steps []cha
 		}
 	}
 	return append(steps, envSteps...), notes, nil
+}
+
+// exclusion keeps a new file out of git status, and tidies up after one that is removed.
+func (w *workspace) exclusion(ctx context.Context, write files.Write) ([]change.Step, error) {
+	facts := w.factsOf(ctx, write.Path)
+	if facts.checkout == nil || facts.tracked || write.Before.Exists == write.After.Exists {
+		return nil, nil
+	}
+	exclude := files.Exclude{ExcludeFile: facts.checkout.ExcludeFile(), Pattern: facts.checkout.Pattern(write.Path), Path: write.Path, Lift: !write.After.Exists}
+	ignored, err := facts.checkout.Ignores(ctx, write.Path)
+	if err != nil || ignored && !exclude.ExcludedByArbiter() || exclude.Done() {
+		return nil, err
+	}
+	return []change.Step{exclude}, nil
 }

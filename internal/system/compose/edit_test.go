@@ -12,6 +12,10 @@ import (
 // up1000 moves the first publication up by a thousand.
 func up1000(m *Model) []Move { return []Move{{m.Ports[0], m.Ports[0].First + 1000}} }
 
+func byName(m *Model, moves []Move) (Edits, error) { return m.OverrideByName(m.Moving(moves)) }
+
+func byList(m *Model, moves []Move) (Edits, error) { return m.OverrideByList(m.Moving(moves)) }
+
 func relative(m *Model, edits Edits) files {
 	named := files{}
 	for path, content := range edits {
@@ -67,7 +71,7 @@ func TestEditsChangeOnlyWhatTheyMust(t *testing.T) {
 			files{"a/b.yaml": web(`[8000:80]`) + "    build: .\n"},
 		},
 		"an override repeats every port that stays, quoted": {
-			(*Model).OverrideByName,
+			byName,
 			files{"docker-compose.yml": web(`[7100:80, 22:22, "[::1]:53:53/udp", "9000-9001:90-91", "9100-9102:92", 93, "127.0.0.1::94", {target: 95, published: 96, mode: host, name: a$$b}]`)},
 			files{"docker-compose.override.yml": head + `      - "8100:80" # was 7100
       - "22:22"
@@ -80,18 +84,18 @@ func TestEditsChangeOnlyWhatTheyMust(t *testing.T) {
 `},
 		},
 		"the user's own override is added to, never hidden or rewritten": {
-			(*Model).OverrideByName,
+			byName,
 			files{"compose.yaml": web(`["7100:80"]`), "docker-compose.override.yaml": "services: {web: {ports: ['7101:80']}}\r\n# mine"},
 			files{"docker-compose.override.yaml": "services: {web: {ports: ['7101:80']}}\r\n# mine" +
 				strings.ReplaceAll("\n"+head+"      - \"8100:80\" # was 7100\n      - \"7101:80\"\n", "\n", "\r\n")},
 		},
 		"a port that moves again remembers where it began": {
-			(*Model).OverrideByName,
+			byName,
 			files{"compose.yaml": web(`["7100:80"]`), "compose.override.yaml": head + "      - '7101:80' # was 7100\n"},
 			files{"compose.override.yaml": head + "      - \"8101:80\" # was 7100\n"},
 		},
 		"COMPOSE_FILE keeps the files that loaded before": {
-			(*Model).OverrideByList,
+			byList,
 			files{"compose.yaml": web(`["7100:80"]`), "compose.override.yml": "services: {}\n"},
 			files{".env": "COMPOSE_FILE=compose.yaml:compose.override.yml:compose.arbiter.yaml\n", generatedFile: head + "      - \"8100:80\" # was 7100\n"},
 		},
@@ -161,7 +165,7 @@ func TestTheUsersLinesInTheSectionAreNeverRewritten(t *testing.T) {
 		"compose.yaml":          web(`["7100:80"]`),
 		"compose.override.yaml": "# mine\n" + sectionMarker + "\nservices:\n  web:\n    ports: !override ['7101:80']\n    user: me\n",
 	}, nil)
-	if _, err := model.OverrideByName(up1000(model)); err == nil || !strings.Contains(err.Error(), "compose.override.yaml:6: this line is in the part") {
+	if _, err := byName(model, up1000(model)); err == nil || !strings.Contains(err.Error(), "compose.override.yaml:6: this line is in the part") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"arbiter/internal/system/disk"
 )
@@ -59,12 +60,15 @@ func (s *fileSet) read(seen string) ([]byte, error) {
 	if edited && path == seen {
 		return nil, fmt.Errorf("%s is named by its absolute path, so an edit to it cannot be tried out", path)
 	}
+	var err error
 	if !edited {
-		var err error
-		if content, err = disk.Read(path); err != nil {
-			s.missing[path] = errors.Is(err, fs.ErrNotExist)
-			return nil, err
-		}
+		content, err = disk.Read(path)
+	} else if content == nil {
+		err = &fs.PathError{Op: "read", Path: path, Err: syscall.ENOENT}
+	}
+	if err != nil {
+		s.missing[path] = errors.Is(err, fs.ErrNotExist)
+		return nil, err
 	}
 	s.contents[path] = content
 	if path == seen {

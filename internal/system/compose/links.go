@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -14,6 +15,18 @@ import (
 var loopbackAddress = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(://(?:[^\s/]*@)?|^|[^\w.-])(localhost|127\.0\.0\.1|\[::1\]):(\d+)`)
 })
+
+var loopbackVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`://(?:[^\s/]*@)?(?:localhost|127\.0\.0\.1|\[::1\]):(\$\{[^{}]*\}|\$\w+)`)
+})
+
+// Redirect rewrites the port of each localhost address in a value.
+func Redirect(value string, to func(port string) string) string {
+	return loopbackAddress().ReplaceAllStringFunc(value, func(address string) string {
+		colon := strings.LastIndexByte(address, ':') + 1
+		return address[:colon] + to(address[colon:])
+	})
+}
 
 // redirects maps the old host port of each move to the new, where localhost:OLD meant that publication and now means nothing of the project's.
 func (m *Model) redirects(moves []Move) map[string]string {
@@ -68,6 +81,13 @@ func (m *Model) Links(earlier *Model, moves []Move) []Link {
 		for _, at := range loopbackAddress().FindAllSubmatchIndex(value, -1) {
 			if to, moved := redirects[string(value[at[6]:at[7]])]; moved && bytes.HasPrefix(value[at[2]:], []byte("://")) {
 				link.patches = append(link.patches, patch{path: link.Place.File, start: a.start + at[6], end: a.start + at[7], text: to})
+			}
+		}
+		// A port that is spelled as a variable has to be spelled out, if the variable itself could not be changed.
+		for _, at := range loopbackVariable().FindAllSubmatchIndex(value, -1) {
+			port, _ := m.scope.substitute(string(value[at[2]:at[3]]))
+			if to, moved := redirects[port]; moved {
+				link.patches = append(link.patches, patch{path: link.Place.File, start: a.start + at[2], end: a.start + at[3], text: to})
 			}
 		}
 		if len(link.patches) > 0 {

@@ -23,20 +23,23 @@ import (
 // compose-go logs warnings to stderr, where they would bypass masking. Compose itself repeats them when it runs.
 var silenceLibrary = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
 
-// Load reads a project from the disk.
-func Load(ctx context.Context, request Request) (*Model, error) { return load(ctx, request, nil) }
-
 // With reads the project again, from file discovery on, as if further edits had been made.
 func (m *Model) With(ctx context.Context, edits Edits) (*Model, error) {
-	all := Edits{}
-	maps.Copy(all, m.files.edits)
-	maps.Copy(all, edits)
-	return load(ctx, m.request, all)
+	return Load(ctx, m.request.with(edits))
 }
 
-func load(ctx context.Context, request Request, edits Edits) (*Model, error) {
+func (r Request) with(edits Edits) Request {
+	all := Edits{}
+	maps.Copy(all, r.Edits)
+	maps.Copy(all, edits)
+	r.Edits = all
+	return r
+}
+
+// Load reads a project.
+func Load(ctx context.Context, request Request) (*Model, error) {
 	silenceLibrary()
-	files, err := newFileSet(edits)
+	files, err := newFileSet(request.Edits)
 	if err != nil {
 		return nil, err
 	}

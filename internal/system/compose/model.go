@@ -19,6 +19,8 @@ type Request struct {
 	Shell map[string]string
 	// Profiles replace COMPOSE_PROFILES, as --profile does.
 	Profiles []string
+	// Edits stand in for what is on the disk.
+	Edits Edits
 }
 
 // Selection is how Compose chose the project's files.
@@ -42,6 +44,12 @@ type Summary struct {
 	Selection  Selection
 	Services   []Service
 	Ports      []Publication
+	// Names are what the project would take on the engine, besides ports.
+	Names []Name
+	// Shared is the project's own word that its checkouts use the same containers and data on purpose.
+	Shared bool
+	// Shape is equal for two checkouts of one project, whatever their ports and names.
+	Shape string
 	// Dockerfiles are those that services are built from.
 	Dockerfiles []string
 	// Inputs are all the files that were read or looked for.
@@ -137,7 +145,7 @@ func (s *Summary) Service(name string) (Service, bool) {
 	return s.Services[i], true
 }
 
-// Edits gives files new contents, by their real paths.
+// Edits gives files new contents, by their real paths. Nil content stands for no file.
 type Edits map[string][]byte
 
 // Model is a project as Compose sees it, possibly with edits that exist only in memory.

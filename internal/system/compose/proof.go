@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,13 +83,7 @@ func (m *Model) specsAfter(service string, moves []Move) []portSpec {
 // apartFromPorts returns a copy of a service without what a fix may change.
 func apartFromPorts(service types.ServiceConfig, back map[string]string) types.ServiceConfig {
 	restore := func(value string) string {
-		return loopbackAddress().ReplaceAllStringFunc(value, func(address string) string {
-			colon := strings.LastIndexByte(address, ':') + 1
-			if old, moved := back[address[colon:]]; moved {
-				return address[:colon] + old
-			}
-			return address
-		})
+		return Redirect(value, func(port string) string { return cmp.Or(back[port], port) })
 	}
 	restoreAll := func(variables types.MappingWithEquals) types.MappingWithEquals {
 		restored := types.MappingWithEquals{}

@@ -19,10 +19,15 @@ const sectionMarker = "--- # Written by Arbiter, which rewrites all that follows
 
 const wasComment = "# was "
 
-// section is what Arbiter has written: for each service, its whole ports list.
+// section is what Arbiter has written: perhaps a document of new names, and then one with some services' whole ports lists.
 type section struct {
+	renames []Rename
+	// names is the text of the first document, which is derived from the renames.
+	names    string
 	services map[string][]sectionItem
 }
+
+func (s section) empty() bool { return len(s.renames) == 0 && len(s.services) == 0 }
 
 // sectionItem is a port as published. If Arbiter moved it, was is the host port that the project asks for.
 type sectionItem struct {
@@ -53,7 +58,11 @@ func parseSection(path string, content []byte) (section, error) {
 		return s, syntaxError(path, content, err)
 	case len(documents) == 0:
 		return s, nil
-	case len(documents) > 1:
+	}
+	if s.renames, s.names = parseNames(string(ours)); len(s.renames) > 0 && len(documents) > 1 {
+		documents = documents[1:]
+	}
+	if len(documents) > 1 {
 		return s, foreign(documents[1])
 	}
 	for key, services := range fields(documents[0]) {
@@ -102,7 +111,11 @@ func parseSectionItem(node *yaml.Node) (sectionItem, bool) {
 func (s section) writeInto(content []byte) []byte {
 	users, _ := splitSection(content)
 	var text strings.Builder
-	text.WriteString(sectionMarker + "\nservices:")
+	text.WriteString(sectionMarker + "\n")
+	if len(s.renames) > 0 {
+		text.WriteString(s.names + "---\n")
+	}
+	text.WriteString("services:")
 	if len(s.services) == 0 {
 		text.WriteString(" {}")
 	}

@@ -44,6 +44,7 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 			}
 		}
 	}
+	m.collectNames(active)
 	m.collectSecrets()
 	return nil
 }

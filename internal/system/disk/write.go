@@ -22,9 +22,10 @@ func Writable(path string) error {
 		}
 	}
 	dir := filepath.Dir(path)
-	if _, err := os.Stat(dir); err != nil {
-		return err
-	} else if unix.Access(dir, unix.W_OK) != nil {
+	for unix.Access(dir, unix.F_OK) != nil && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir) // it will have to be made
+	}
+	if unix.Access(dir, unix.W_OK) != nil {
 		return fmt.Errorf("the directory %s is read-only", dir)
 	}
 	return nil

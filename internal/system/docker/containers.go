@@ -40,6 +40,9 @@ type Container struct {
 	Created time.Time
 	Labels  map[string]string
 	Ports   []Published
+	// Networks gives its address on each network, which is zero while it is stopped.
+	Networks map[string]netip.Addr
+	Volumes  []string
 }
 
 // Published is a host port that the engine forwards to a running container.
@@ -50,8 +53,13 @@ type Published struct {
 	ContainerPort uint16
 }
 
+// Planned stands for the container that a Compose service does not have yet.
+func Planned(project, service string) Container {
+	return Container{Labels: map[string]string{projectLabel: project, "com.docker.compose.service": service}}
+}
+
 // Project is the container's Compose project name, if it has one.
-func (c Container) Project() string { return c.Labels["com.docker.compose.project"] }
+func (c Container) Project() string { return c.Labels[projectLabel] }
 
 // Service is the container's Compose service, if it has one.
 func (c Container) Service() string { return c.Labels["com.docker.compose.service"] }
@@ -90,6 +98,17 @@ func fromSummary(item container.Summary) Container {
 		// A linked container is also listed as /parent/alias.
 		if name = strings.TrimPrefix(name, "/"); !strings.Contains(name, "/") {
 			c.Name = name
+		}
+	}
+	if item.NetworkSettings != nil {
+		c.Networks = map[string]netip.Addr{}
+		for name, endpoint := range item.NetworkSettings.Networks {
+			c.Networks[name] = endpoint.IPAddress
+		}
+	}
+	for _, mount := range item.Mounts {
+		if mount.Name != "" {
+			c.Volumes = append(c.Volumes, mount.Name)
 		}
 	}
 	for _, port := range item.Ports {
@@ -166,6 +185,9 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 // WasStopped reports whether someone stopped a container that has exited, as far as the engine's
 // short memory of events goes. A server that shuts down cleanly looks otherwise just like a job that finished.
 func (e *Engine) WasStopped(ctx context.Context, id string, details Details) (bool, error) {
+	if !details.FinishedAt.After(details.StartedAt) {
+		return false, nil // it ended before the engine had noted its start
+	}
 	return call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (bool, error) {
 		events := c.Events(ctx, client.EventsListOptions{
 			Since:   details.StartedAt.Format(time.RFC3339Nano),

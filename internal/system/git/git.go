@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"arbiter/internal/system/disk"
 )
 
 const timeout = 10 * time.Second
@@ -21,6 +23,8 @@ type Checkout struct {
 	Root string
 	// CommonDir is the .git directory that all worktrees of the repository share.
 	CommonDir string
+	// Linked is true for a worktree made by "git worktree add".
+	Linked bool
 }
 
 // Root returns the top of the working tree around dir, or "" outside one. It runs nothing.
@@ -35,21 +39,45 @@ func Root(dir string) string {
 	}
 }
 
-// Find returns the checkout around dir, or nil outside one.
-func Find(ctx context.Context, dir string) (*Checkout, error) {
+// Find returns the checkout around dir, or nil outside one. It reads git's own pointer files and runs nothing.
+func Find(dir string) *Checkout {
 	root := Root(dir)
 	if root == "" {
-		return nil, nil //nolint:nilnil // no repository is an answer, not a failure
+		return nil
 	}
-	common, err := run(ctx, root, "rev-parse", "--git-common-dir")
-	if err != nil {
-		return nil, err
+	gitDir := follow(root, ".git", "gitdir: ", filepath.Join(root, ".git"))
+	common := follow(gitDir, "commondir", "", gitDir)
+	return &Checkout{Root: root, CommonDir: common, Linked: common != gitDir}
+}
+
+// follow reads a file in dir that holds a path. Without such a file it returns otherwise.
+func follow(dir, name, prefix, otherwise string) string {
+	content, err := disk.Read(filepath.Join(dir, name))
+	if path, ok := strings.CutPrefix(strings.TrimSpace(string(content)), prefix); err == nil && ok {
+		return disk.RealPath(disk.Absolute(path, dir, ""))
 	}
-	if common = strings.TrimSuffix(common, "\n"); !filepath.IsAbs(common) {
-		common = filepath.Join(root, common)
+	return disk.RealPath(otherwise)
+}
+
+// Main is the top of the repository's main worktree. A bare repository has none.
+func (c *Checkout) Main() string {
+	switch {
+	case !c.Linked:
+		return c.Root
+	case filepath.Base(c.CommonDir) == ".git":
+		return filepath.Dir(c.CommonDir)
 	}
-	common, err = filepath.EvalSymlinks(common)
-	return &Checkout{Root: root, CommonDir: common}, err
+	return ""
+}
+
+// Siblings are the tops of the repository's other worktrees.
+func (c *Checkout) Siblings() []string {
+	roots := []string{c.Main()}
+	linked, _ := os.ReadDir(filepath.Join(c.CommonDir, "worktrees"))
+	for _, entry := range linked {
+		roots = append(roots, filepath.Dir(follow(filepath.Join(c.CommonDir, "worktrees", entry.Name()), "gitdir", "", "")))
+	}
+	return slices.DeleteFunc(roots, func(root string) bool { return root == c.Root || !filepath.IsAbs(root) })
 }
 
 // Tracks reports whether the file is in the index.

@@ -25,11 +25,11 @@ CREATE TRIGGER plans_are_immutable BEFORE UPDATE OF id, digest, review, plan, pr
 BEGIN SELECT RAISE(ABORT, 'a stored plan is immutable'); END;
 
 CREATE TABLE reservations (
-    approval_id TEXT NOT NULL REFERENCES approvals,
-    resource    TEXT NOT NULL,
-    holder      TEXT NOT NULL,
-    until       INTEGER NOT NULL,
-    PRIMARY KEY (approval_id, resource)
+    owner    TEXT NOT NULL, -- an approval, or a lease
+    resource TEXT NOT NULL,
+    holder   TEXT NOT NULL, -- owners with the same holder do not compete
+    until    INTEGER NOT NULL,
+    PRIMARY KEY (owner, resource)
 ) STRICT;
 CREATE INDEX reservations_by_resource ON reservations (resource);
 
@@ -59,6 +59,7 @@ CREATE TABLE grants (
     action       TEXT NOT NULL,
     project_id   TEXT NOT NULL,
     project_name TEXT NOT NULL,
+    scope        TEXT NOT NULL,
     granted_by   TEXT NOT NULL,
     created_at   INTEGER NOT NULL,
     expires_at   INTEGER NOT NULL,
@@ -71,5 +72,37 @@ CREATE TABLE projects (
     path         TEXT NOT NULL UNIQUE,
     compose_name TEXT NOT NULL,
     registered   INTEGER NOT NULL, -- 0 after unregister, so that discovery does not bring it back
+    linked       INTEGER NOT NULL, -- a linked git worktree, which is forgotten once it is deleted
     cache        TEXT              -- the last reading, checked against the files before it is used
 ) STRICT;
+
+-- Volumes say which Compose name they belong to, but not which directory used it.
+CREATE TABLE compose_names (
+    engine TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    path   TEXT NOT NULL,
+    PRIMARY KEY (engine, name)
+) STRICT;
+
+-- What a host port stood for before a fix moved it.
+CREATE TABLE former_ports (
+    project_id TEXT NOT NULL,
+    port       INTEGER NOT NULL,
+    service    TEXT NOT NULL,
+    target     INTEGER NOT NULL,
+    PRIMARY KEY (project_id, port)
+) STRICT;
+
+-- Owned by internal/domain/leases.
+CREATE TABLE leases (
+    path    TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    slot    INTEGER NOT NULL, -- above 0 for further users of the same name at the same time
+    port    INTEGER NOT NULL UNIQUE,
+    pid     INTEGER NOT NULL, -- the last user
+    started INTEGER NOT NULL,
+    PRIMARY KEY (path, name, slot)
+) STRICT;
+
+-- Owned by internal/domain/stacks.
+CREATE TABLE stack_files (path TEXT PRIMARY KEY) STRICT;

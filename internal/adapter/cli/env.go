@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+)
+
+func (s *session) envCommand() *cobra.Command {
+	var query app.ProjectQuery
+	var prefix string
+	command := &cobra.Command{
+		Use: "env [PROJECT]", Short: "Print the project's addresses as shell variables", Args: cobra.MaximumNArgs(1),
+		Long: `Print export lines for a shell or direnv: each service's HOST, PORT and URL, a PORT_n for each container port,
+and the checkout's leases. The prefix keeps them from overriding variables that the Compose files use.`,
+		Example: "  eval \"$(arbiter env)\"\n  psql -p $ARBITER_DB_PORT",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			query.Identifier = optional(args)
+			book, err := s.app.Addresses(cmd.Context(), query)
+			defer s.warnInText(book.Warnings)
+			return show(s, book, err, func(p *printer, book app.AddressBook) { renderExports(p, book, prefix) })
+		},
+	}
+	profileFlag(command, &query.Profiles)
+	command.Flags().StringVar(&prefix, "prefix", "ARBITER_", "what goes before each service's variables")
+	return command
+}
+
+// renderExports gives a name to its first value. The values are addresses and numbers, so quotes around them are enough.
+func renderExports(p *printer, book app.AddressBook, prefix string) {
+	notInNames := regexp.MustCompile(`^([0-9])|[^A-Za-z0-9_]`)
+	printed := map[string]bool{}
+	export := func(name string, value any) {
+		if name = notInNames.ReplaceAllString(name, "_$1"); !printed[name] && value != "" {
+			printed[name] = true
+			p.line("export %s='%v'", name, value)
+		}
+	}
+	for _, a := range book.Addresses {
+		service := prefix + strings.ToUpper(a.Service)
+		export(service+"_HOST", a.Host)
+		export(service+"_PORT", a.Port)
+		export(service+"_URL", a.URL)
+		export(fmt.Sprintf("%s_PORT_%d%s", service, a.ContainerPort, strings.TrimPrefix("_"+strings.ToUpper(a.Protocol), "_TCP")), a.Port)
+	}
+	for _, lease := range book.Leases {
+		export(lease.Name, lease.Port)
+	}
+}

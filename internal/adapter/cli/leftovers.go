@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+)
+
+func (s *session) leftoversCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "leftovers", Short: "List what deleted checkouts have left in Docker", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := s.app.Leftovers(cmd.Context(), struct{}{})
+			return show(s, list, err, renderLeftovers)
+		},
+	}
+	var request app.ClearRequest
+	remove := &cobra.Command{Use: "remove [NAME]", Short: "Remove the containers and networks of one deleted checkout, or of all", Args: cobra.MaximumNArgs(1)}
+	remove.Flags().BoolVar(&request.Volumes, "volumes", false, "also delete their data, for good")
+	command.AddCommand(s.changeCommand(remove, func(args []string) (app.Intent, error) {
+		request.Name = optional(args)
+		return app.Clear(request), nil
+	}))
+	return command
+}
+
+func renderLeftovers(p *printer, list app.LeftoverList) {
+	if len(list.Leftovers) == 0 {
+		p.line("No deleted checkout has left anything.")
+		return
+	}
+	for _, left := range list.Leftovers {
+		p.line("%s  was in %s", p.paint(bold, left.Name), p.path(left.Path))
+		for i, names := range [][]string{left.Containers, left.Networks, left.Volumes} {
+			if len(names) > 0 {
+				p.line("  %-10s  %s", []string{"containers", "networks", "volumes"}[i], strings.Join(names, ", "))
+			}
+		}
+	}
+	p.line("\nTo remove them, run `arbiter leftovers remove`; with --volumes, their data too.")
+}

@@ -1,0 +1,68 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// Permit is the step by which an approval makes a scoped grant, in place of any for the same subject. With Lift it revokes it.
+type Permit struct {
+	Action  Action   `json:"action"`
+	Subject Project  `json:"subject"`
+	Scope   []string `json:"scope"`
+	Lift    bool     `json:"lift,omitempty"`
+}
+
+// Kind implements Step.
+func (Permit) Kind() string { return "grant.permit/1" }
+
+// Describe implements Step.
+func (p Permit) Describe() Description {
+	title := fmt.Sprintf("Allow %s of %s at %v, for %.0f days", p.Action, p.Subject.Name, p.Scope, maxGrant.Hours()/24)
+	if p.Lift {
+		title = fmt.Sprintf("Revoke the grant for %s of %s", p.Action, p.Subject.Name)
+	}
+	return Description{Title: title, Risk: MediumRisk, Phase: Editing}
+}
+
+// Ready implements Step.
+func (Permit) Ready(context.Context, []Step) error { return nil }
+
+// Apply implements Step.
+func (p Permit) Apply(ctx context.Context, run *Run) error {
+	s := run.execution.service
+	a, err := s.Get(ctx, string(run.execution.id))
+	if err != nil {
+		return err
+	}
+	if err := a.DecidedBy.mustBePerson("make a grant", "arbiter approvals"); err != nil && !p.Lift {
+		return err
+	}
+	err = s.DB.Exec(ctx, `UPDATE grants SET revoked_at = ? WHERE action = ? AND project_id = ? AND revoked_at IS NULL`, s.nowMillis(), p.Action, p.Subject.ID)
+	if err == nil && !p.Lift {
+		_, err = s.insertGrant(ctx, Allowance{Action: p.Action, Project: p.Subject, Scope: p.Scope, GrantedBy: *a.DecidedBy}, maxGrant)
+	}
+	return err
+}
+
+// Verify implements Step.
+func (p Permit) Verify(ctx context.Context, run *Run) ([]string, error) {
+	grants, err := run.Grants(ctx)
+	inForce := slices.ContainsFunc(grants, func(g Allowance) bool { return g.Action == p.Action && g.Project.ID == p.Subject.ID })
+	switch {
+	case err != nil:
+		return nil, err
+	case inForce == p.Lift:
+		return nil, fmt.Errorf("the grant for %s was not stored", p.Subject.Name)
+	case p.Lift:
+		return []string{"no grant covers " + p.Subject.Name}, nil
+	}
+	return []string{"the grant for " + p.Subject.Name + " is in force"}, nil
+}
+
+// Inverse implements Step.
+func (p Permit) Inverse() []Step {
+	p.Lift = !p.Lift
+	return []Step{p}
+}

@@ -1,0 +1,169 @@
+// Package leases gives dev servers outside Docker a port that is theirs: the same one each time, and never another's.
+package leases
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/ports"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/host"
+)
+
+// maxAttempts bounds searching again after another process has won a port.
+const maxAttempts = 64
+
+// Service hands out leases.
+type Service struct {
+	DB       *db.DB
+	Ports    *ports.Observer
+	Projects *projects.Service
+}
+
+// Lease is a port kept for one name in one checkout. It lasts until it is released or the directory is deleted.
+type Lease struct {
+	Path string `json:"path" mask:"name"`
+	Name string `json:"name" mask:"name"`
+	Port uint16 `json:"port"`
+	// InUse means that the process which last took it still runs.
+	InUse bool `json:"in_use"`
+
+	slot int
+	user user
+}
+
+// user is a process, told apart from any later one with its pid.
+type user struct {
+	pid     int
+	started uint64
+}
+
+func userOf(pid int) (user, bool) {
+	process, err := host.Machine{}.Process(pid)
+	return user{pid, process.Started}, err == nil
+}
+
+func (l Lease) owner() string { return fmt.Sprintf("lease %d %s %s", l.slot, l.Name, l.Path) }
+
+// List returns every lease, after dropping those of directories that are gone.
+func (s *Service) List(ctx context.Context) ([]Lease, error) {
+	all, err := db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (l Lease, err error) {
+		err = rows.Scan(&l.Path, &l.Name, &l.slot, &l.Port, &l.user.pid, &l.user.started)
+		now, alive := userOf(l.user.pid)
+		l.InUse = alive && now == l.user
+		return l, err
+	}, `SELECT path, name, slot, port, pid, started FROM leases ORDER BY path, name, slot`)
+	return slices.DeleteFunc(all, func(l Lease) bool {
+		_, err := os.Stat(l.Path)
+		return os.IsNotExist(err) && s.drop(ctx, l) == nil
+	}), err
+}
+
+// Take leases a port to this process. If another is using the checkout's lease of that name, it gets a second one.
+func (s *Service) Take(ctx context.Context, dir, name string, preferred uint16) (Lease, error) {
+	if !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name) {
+		return Lease{}, fault.New(fault.Invalid, "%q cannot be the name of a variable", name).Try("Use letters, digits and underscores, as in API_PORT.")
+	}
+	for attempt := 1; ; attempt++ {
+		lease, err := s.take(ctx, Lease{Path: dir, Name: name}, preferred)
+		if !fault.Is(err, fault.Busy) || attempt == maxAttempts {
+			return lease, err
+		}
+	}
+}
+
+func (s *Service) take(ctx context.Context, wanted Lease, preferred uint16) (Lease, error) {
+	began := time.Now()
+	self, _ := userOf(os.Getpid())
+	all, err := s.List(ctx)
+	if err != nil {
+		return Lease{}, err
+	}
+	all = slices.DeleteFunc(all, func(l Lease) bool { return l.Path != wanted.Path || l.Name != wanted.Name })
+	if i := slices.IndexFunc(all, func(l Lease) bool { return l.user == self }); i >= 0 {
+		return all[i], nil
+	}
+	snapshot, err := s.Ports.Look(ctx)
+	if err != nil {
+		return Lease{}, err
+	}
+
+	lease := wanted
+	for _, l := range all {
+		holders := snapshot.OwnersOf(l.Port)
+		// A server that an earlier agent started here may have outlived that agent.
+		survivor := slices.ContainsFunc(holders, func(o ports.Owner) bool { return o.Cwd != "" && disk.Within(l.Path, o.Cwd) })
+		if l.InUse || survivor {
+			lease.slot = l.slot + 1
+			continue
+		}
+		if lease = l; len(holders) > 0 {
+			lease.Port = 0 // a stranger has it
+		}
+		break
+	}
+	if lease.Port == 0 {
+		free, _, err := s.Projects.FreePorts(ctx, preferred, 1)
+		if err != nil {
+			return Lease{}, err
+		}
+		lease.Port = free[0]
+	}
+	lease.InUse = true
+	return lease, s.store(ctx, lease, self, began)
+}
+
+// store fails with fault.Busy if another process has taken the lease, or its port, since it was read.
+func (s *Service) store(ctx context.Context, lease Lease, self user, began time.Time) error {
+	return s.DB.Write(ctx, func(tx *sql.Tx) error {
+		if err := change.Hold(ctx, tx, lease.owner(), ports.Key{Protocol: "tcp", Port: lease.Port}.String(), began); err != nil {
+			return err
+		}
+		result, err := tx.ExecContext(ctx, `
+			INSERT INTO leases VALUES (?, ?, ?, ?4, ?5, ?6)
+			ON CONFLICT (path, name, slot) DO UPDATE SET port = ?4, pid = ?5, started = ?6 WHERE pid = ? AND started = ?`,
+			lease.Path, lease.Name, lease.slot, lease.Port, self.pid, self.started, lease.user.pid, lease.user.started)
+		if err != nil {
+			return err
+		}
+		if stored, err := result.RowsAffected(); err != nil || stored > 0 {
+			return err
+		}
+		return fault.New(fault.Busy, "other processes keep taking the lease %s", lease.Name).Try("Try again.")
+	})
+}
+
+// Release gives up a port, unless another process is using it.
+func (s *Service) Release(ctx context.Context, port uint16) (Lease, error) {
+	all, err := s.List(ctx)
+	if err != nil {
+		return Lease{}, err
+	}
+	i := slices.IndexFunc(all, func(l Lease) bool { return l.Port == port })
+	if i < 0 {
+		return Lease{}, fault.New(fault.NotFound, "port %d is not leased", port).Try("See `arbiter ports leases`.")
+	}
+	if all[i].InUse && all[i].user.pid != os.Getpid() {
+		return Lease{}, fault.New(fault.Forbidden, "port %d is in use by pid %d", port, all[i].user.pid).Try("Stop that process first.")
+	}
+	all[i].InUse = false
+	return all[i], s.drop(ctx, all[i])
+}
+
+func (s *Service) drop(ctx context.Context, l Lease) error {
+	return s.DB.Write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE path = ? AND name = ? AND slot = ?`, l.Path, l.Name, l.slot); err != nil {
+			return err
+		}
+		return change.Release(ctx, tx, l.owner())
+	})
+}

@@ -1,0 +1,107 @@
+package projects
+
+import (
+	"context"
+	"database/sql"
+	"path/filepath"
+	"slices"
+
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/git"
+)
+
+// family is where the same project is checked out by the other worktrees of its repository.
+type family struct {
+	// main is empty in the main worktree itself, and in a bare repository.
+	main     string
+	siblings []string
+}
+
+func familyOf(dir string) family {
+	var f family
+	checkout := git.Find(dir)
+	if checkout == nil {
+		return f
+	}
+	within := disk.Relative(checkout.Root, dir)
+	for _, root := range checkout.Siblings() {
+		if f.siblings = append(f.siblings, filepath.Join(root, within)); root == checkout.Main() {
+			f.main = filepath.Join(root, within)
+		}
+	}
+	return f
+}
+
+func (c *checkout) isSibling(other *checkout) bool {
+	return slices.Contains(c.family.siblings, other.Path)
+}
+
+func (c *checkout) isMainOf(other *checkout) bool { return other.family.main == c.Path }
+
+// isTwin reports whether two checkouts are of one project. Different projects that name the same volume or network mean to share it.
+func (c *checkout) isTwin(other *checkout) bool {
+	return c.isSibling(other) || c.summary.Shape == other.summary.Shape
+}
+
+// neighbours reads the checkouts that are not registered but may want the subject's names and ports:
+// its sibling worktrees, the last user of its Compose name, and any that has containers.
+func (s *Service) neighbours(ctx context.Context, v *survey) []reading {
+	dirs := append(slices.Clone(v.subject.family.siblings), v.lastUsers[v.subject.composeName])
+	for _, container := range v.snapshot.Containers {
+		if len(v.subject.summary.Names) > 0 || container.Project() == v.subject.composeName {
+			dirs = append(dirs, disk.RealPath(container.WorkingDir()))
+		}
+	}
+	var readings []reading
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		known := slices.ContainsFunc(v.checkouts, func(c *checkout) bool { return c.Path == dir || c.summary.WorkingDir == dir })
+		if !known && filepath.IsAbs(dir) && compose.IsProject(dir) {
+			readings = append(readings, unregistered(dir))
+		}
+	}
+	s.readEach(ctx, readings)
+	return readings
+}
+
+func unregistered(dir string) reading {
+	return reading{Project: Project{ID: dir, Name: filepath.Base(dir), Path: dir, composeName: compose.NameFor(dir)}}
+}
+
+// lastUsers maps each Compose name to the directory that was last seen using it.
+func (s *Service) lastUsers(ctx context.Context) (map[string]string, error) {
+	users := map[string]string{}
+	_, err := db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (struct{}, error) {
+		var name, path string
+		err := rows.Scan(&name, &path)
+		users[name] = path
+		return struct{}{}, err
+	}, `SELECT name, path FROM compose_names WHERE engine = ?`, s.endpoint().Host)
+	return users, err
+}
+
+// remember notes who uses a Compose name, for when only its volumes are left. A read goes on even if this fails.
+func (s *Service) remember(ctx context.Context, v *survey, c *checkout) {
+	if v.lastUsers[c.composeName] != c.Path {
+		v.lastUsers[c.composeName] = c.Path
+		_ = s.DB.Exec(ctx, `INSERT OR REPLACE INTO compose_names VALUES (?, ?, ?)`, s.endpoint().Host, c.composeName, c.Path)
+	}
+}
+
+// madeHere reports whether the checkout has containers that it made itself.
+func (c *checkout) madeHere() bool {
+	home := disk.RealPath(c.summary.WorkingDir)
+	return slices.ContainsFunc(c.own, func(container docker.Container) bool { return disk.RealPath(container.WorkingDir()) == home })
+}
+
+// takeBack gives a main worktree the containers that a linked one made under its name, once that one has a name of its own.
+func (c *checkout) takeBack(all []*checkout, containers []docker.Container) {
+	for _, other := range all {
+		if c.isMainOf(other) && other.composeName != c.composeName && len(c.rivals) > 0 {
+			c.homes = append(c.homes, disk.RealPath(other.summary.WorkingDir))
+			c.own, c.rivals = containersNamed(c.composeName, c.homes, containers)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package readiness
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+const maxRedirects = 3
+
+// checkHTTP follows redirects by itself, so that the policy sees each one.
+func (p Prober) checkHTTP(ctx context.Context, gate Gate, result *Result) error {
+	target, err := url.Parse(gate.Target())
+	if err != nil {
+		result.decision.Status = Blocked
+		return err
+	}
+	policy := p.policy(ctx, gate)
+	defer result.measure(time.Now())
+	for range maxRedirects + 1 {
+		to, err := destinationOf(target)
+		if err != nil {
+			return err
+		}
+		result.Target, result.decision = target.String(), policy.Decide(ctx, to)
+		status, location, err := p.get(ctx, target, result.decision, gate.Insecure)
+		if err != nil {
+			return err
+		}
+		result.StatusCode, result.Message = status, fmt.Sprint("answers ", status)
+		redirected := status >= 300 && status < 400 && location != nil
+		switch {
+		case status == gate.ExpectedStatus:
+			return nil
+		case redirected:
+			target = location
+		case status >= 200 && status < 400 && (gate.ExpectedStatus == 0 || gate.ExpectedStatus == http.StatusOK):
+			return nil
+		default:
+			return errors.New(result.Message)
+		}
+	}
+	return fmt.Errorf("more than %d redirects", maxRedirects)
+}
+
+func destinationOf(target *url.URL) (Destination, error) {
+	if target.Scheme != "http" && target.Scheme != "https" || target.User != nil {
+		return Destination{}, errors.New("a redirect leads to a URL that is not plain HTTP or HTTPS")
+	}
+	d := Destination{Protocol: target.Scheme, Host: target.Hostname(), Port: defaultPort(target.Scheme)}
+	if target.Port() == "" {
+		return d, nil
+	}
+	port, err := strconv.ParseUint(target.Port(), 10, 16)
+	d.Port = uint16(port)
+	return d, err
+}
+
+// get makes one request over a connection of its own. A transport with no Proxy ignores the proxy variables.
+func (p Prober) get(ctx context.Context, target *url.URL, d Decision, insecure bool) (status int, location *url.URL, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return 0, nil, err
+	}
+	transport := &http.Transport{
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return p.connect(ctx, d) },
+		TLSClientConfig:   &tls.Config{InsecureSkipVerify: insecure}, //nolint:gosec // the gate asks for it, and sends nothing
+		DisableKeepAlives: true,
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	location, _ = response.Location()
+	return response.StatusCode, location, nil
+}

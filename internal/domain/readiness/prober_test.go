@@ -1,0 +1,98 @@
+package readiness
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"arbiter/internal/testkit"
+)
+
+func portOf(listener net.Listener) uint16 {
+	return netip.MustParseAddrPort(listener.Addr().String()).Port()
+}
+
+func never() error { return nil }
+
+func TestAProxyThatAcceptsAndClosesIsNotReady(t *testing.T) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	testkit.Must(t, err)
+	defer listener.Close()
+	var accepted atomic.Int32
+	go func() {
+		for {
+			conn, err := listener.AcceptTCP()
+			if err != nil {
+				return
+			}
+			switch accepted.Add(1) {
+			case 1: // an orderly close
+			case 2, 3:
+				_ = conn.SetLinger(0) // a reset
+			default:
+				_, _ = conn.Read(make([]byte, 1))
+			}
+			_ = conn.Close()
+		}
+	}()
+	gate, prober := Gate{ProbeType: TCPPort, Port: portOf(listener), RetrySeconds: 0.01}, NewProber(Scene{}, nil)
+	if result := prober.Check(t.Context(), gate); result.Healthy || !strings.Contains(result.Message, "closed at once") {
+		t.Errorf("got %+v", result)
+	}
+	if result, err := prober.Await(t.Context(), gate, never); err != nil || !result.Healthy || accepted.Load() != 4 {
+		t.Errorf("got %+v, %v, on connection %d", result, err, accepted.Load())
+	}
+}
+
+func TestHTTPGates(t *testing.T) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/busy":
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case "/empty":
+			w.WriteHeader(http.StatusNoContent)
+		case "/moved":
+			http.Redirect(w, r, "/busy", http.StatusFound)
+		case "/hang":
+			<-r.Context().Done()
+		}
+	})
+	plain, secure := httptest.NewServer(handler), httptest.NewTLSServer(handler)
+	defer plain.Close()
+	defer secure.Close()
+	for gate, want := range map[Gate]string{
+		{Path: "/empty"}:                      "",
+		{Path: "/empty", ExpectedStatus: 201}: "answers 204",
+		{Path: "/busy"}:                       "answers 503",
+		{Path: "/busy", ExpectedStatus: 503}:  "",
+		{Path: "/moved"}:                      "answers 503",
+		{Path: "/moved", ExpectedStatus: 302}: "",
+		{Path: "/hang", TimeoutSeconds: 0.05}: "no answer in time",
+		{Scheme: "https"}:                     "certificate",
+		{Scheme: "https", Insecure: true}:     "",
+	} {
+		if gate.ProbeType, gate.Port = HTTPGet, portOf(plain.Listener); gate.Scheme != "" {
+			gate.Port = portOf(secure.Listener)
+		}
+		if result := NewProber(Scene{}, nil).Check(t.Context(), gate); result.Healthy != (want == "") || !strings.Contains(result.Message, want) {
+			t.Errorf("%+v: got %+v, want %q", gate, result, want)
+		}
+	}
+}
+
+func TestAwaitEndsAtItsTimeoutOrWhenToldToGiveUp(t *testing.T) {
+	gate, prober := Gate{ProbeType: TCPPort, Port: uint16(testkit.Ports(t)), TimeoutSeconds: 0.3}, NewProber(Scene{}, nil)
+	if _, err := prober.Await(t.Context(), gate, never); err == nil || !strings.Contains(err.Error(), "not ready after 300ms: dial tcp 127.0.0.1") {
+		t.Errorf("got %v", err)
+	}
+	gate.TimeoutSeconds = 3600
+	died := errors.New("the container died")
+	if _, err := prober.Await(t.Context(), gate, func() error { return died }); !errors.Is(err, died) {
+		t.Errorf("got %v", err)
+	}
+}

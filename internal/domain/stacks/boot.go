@@ -1,0 +1,189 @@
+package stacks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/domain/readiness"
+	"arbiter/internal/fault"
+)
+
+// Boot starts each member as soon as its own dependencies are ready. The members are in an order in which they could start one by one.
+type Boot struct {
+	Members []BootMember `json:"members"`
+}
+
+// BootMember is one member's part of a boot.
+type BootMember struct {
+	Needs []string         `json:"needs"`
+	Start projects.Start   `json:"start"`
+	Gates []readiness.Gate `json:"gates"`
+	Scene readiness.Scene  `json:"scene"`
+}
+
+func (m BootMember) hasWork() bool { return len(m.Start.Members)+len(m.Start.Also) > 0 }
+
+// Kind implements change.Step.
+func (Boot) Kind() string { return "stack.boot/1" }
+
+// Describe implements change.Step.
+func (b Boot) Describe() change.Description {
+	d := change.Description{Risk: change.MediumRisk, Phase: change.Starting}
+	lines := []string{"Boot each member once those that it depends on are ready"}
+	for _, m := range b.Members {
+		start := m.Start.Describe()
+		line := "already up"
+		if m.hasWork() {
+			line = strings.ToLower(start.Title[:1]) + start.Title[1:]
+		}
+		if len(m.Needs) > 0 {
+			line = "after " + strings.Join(m.Needs, " and ") + ", " + line
+		}
+		for _, gate := range m.Gates {
+			line += "; wait for " + gate.Target()
+		}
+		lines = append(lines, fmt.Sprintf("%s → %s", m.Scene.Member, line))
+		d.Losses, d.Patience = append(d.Losses, start.Losses...), max(d.Patience, start.Patience)
+	}
+	d.Title = strings.Join(lines, "\n")
+	return d
+}
+
+// refuseForbidden stops a switch before anything changes, if the policy would not let one of its gates be checked.
+func (b Boot) refuseForbidden(ctx context.Context, grants []change.Allowance, stack Stack) error {
+	for _, m := range b.Members {
+		for _, gate := range m.Gates {
+			switch d := readiness.NewProber(m.Scene, grants).Decide(ctx, gate); d.Status {
+			case readiness.Blocked:
+				return fault.New(fault.Forbidden, "a gate of %s cannot be checked: %s", m.Scene.Member, d.Reason).Try("Change that gate in %s.", stack.Path)
+			case readiness.ApprovalRequired:
+				return fault.New(fault.AccessRequired, "a gate of %s leaves this machine, and %s", m.Scene.Member, d.Reason).
+					Try("Ask for it with `arbiter stack readiness %s --request-access`.", stack.Name)
+			case readiness.Allowed:
+			}
+		}
+	}
+	return nil
+}
+
+// Ready implements change.Step.
+func (b Boot) Ready(ctx context.Context, earlier []change.Step) error {
+	for _, m := range b.Members {
+		if err := m.Start.Ready(ctx, earlier); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Apply implements change.Step. After a failure nothing more is started, but a Compose that is at work is left to finish:
+// what it had half made could otherwise turn up after the revert.
+func (b Boot) Apply(ctx context.Context, run *change.Run) error {
+	began := time.Now()
+	ready := map[string]chan struct{}{}
+	for _, m := range b.Members {
+		ready[m.Scene.Member] = make(chan struct{})
+	}
+	members, unfailed := errgroup.WithContext(ctx)
+	for _, m := range b.Members {
+		run := run.Fork()
+		members.Go(func() error {
+			for _, needed := range m.Needs {
+				select {
+				case <-ready[needed]:
+				case <-unfailed.Done():
+					return context.Cause(unfailed)
+				}
+			}
+			if err := m.Start.Apply(ctx, run); err != nil {
+				return fmt.Errorf("the member %s did not start: %w", m.Scene.Member, err)
+			}
+			if err := m.await(unfailed, run); err != nil {
+				return change.Unverified(fmt.Errorf("the member %s is not ready: %w", m.Scene.Member, err))
+			}
+			run.Say(fmt.Sprintf("%s is ready, after %.1fs", m.Scene.Member, time.Since(began).Seconds()))
+			close(ready[m.Scene.Member])
+			return nil
+		})
+	}
+	return members.Wait()
+}
+
+// await waits for a member's gates, or with none for its containers' health.
+func (m BootMember) await(ctx context.Context, run *change.Run) error {
+	wellness := func() error {
+		_, err := m.Start.Verify(ctx, run)
+		return err
+	}
+	if len(m.Gates) == 0 {
+		return run.Await(ctx, m.Start.Patience, wellness)
+	}
+	// A container that has died will pass no gate, however long that is waited for.
+	died := func() error {
+		if err := wellness(); !change.IsNotYet(err) && ctx.Err() == nil {
+			return err
+		}
+		return nil
+	}
+	grants, err := run.Grants(ctx)
+	if err != nil {
+		return err
+	}
+	gates, unfailed := errgroup.WithContext(ctx)
+	for _, gate := range m.Gates {
+		gates.Go(func() error {
+			_, err := readiness.NewProber(m.Scene, grants).Await(unfailed, gate, died)
+			if err != nil && unfailed.Err() == nil {
+				m.Start.KeepLogs(ctx, run, gate.Service)
+			}
+			return err
+		})
+	}
+	return gates.Wait()
+}
+
+// Verify implements change.Step. A member that was ready early may have fallen over since.
+func (b Boot) Verify(ctx context.Context, run *change.Run) ([]string, error) {
+	var checks []string
+	for _, m := range b.Members {
+		found, err := m.Start.Verify(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		checks = append(checks, found...)
+	}
+	grants, err := run.Grants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, result := range checkAll(ctx, b.Members, grants) {
+		if !result.Healthy {
+			return nil, change.NotYet("%s of %s is no longer ready (%s)", result.Target, result.Member, result.Message)
+		}
+		checks = append(checks, fmt.Sprintf("%s of %s is ready (%s, in %.1f ms)", result.Target, result.Member, result.Message, result.LatencyMS))
+	}
+	return checks, nil
+}
+
+// Testify implements change.Witness.
+func (b Boot) Testify(ctx context.Context, run *change.Run) {
+	for _, m := range b.Members {
+		m.Start.Testify(ctx, run)
+	}
+}
+
+// Inverse implements change.Step.
+func (b Boot) Inverse() []change.Step {
+	var steps []change.Step
+	for _, m := range slices.Backward(b.Members) {
+		steps = append(steps, m.Start.Inverse()...)
+	}
+	return steps
+}

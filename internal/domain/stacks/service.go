@@ -1,0 +1,177 @@
+// Package stacks starts several Compose projects as one product, and switches between such products.
+// A stack's file is the truth about it; only which stack is active is Arbiter's own record.
+package stacks
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/db"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/git"
+	"arbiter/internal/system/secret"
+)
+
+// folder is where a repository keeps its stacks.
+const folder = ".arbiter/stacks"
+
+// Service finds stacks and plans changes to them.
+type Service struct {
+	DB       *db.DB
+	Projects *projects.Service
+	Secrets  *secret.Masker
+	Grants   func(ctx context.Context) ([]change.Allowance, error)
+	// ActiveFile records which stack is active.
+	ActiveFile string
+}
+
+// Stack is a stack's file, with where it is and how it stands.
+type Stack struct {
+	ID     string `json:"id" mask:"name"`
+	Path   string `json:"path" mask:"name"`
+	Active bool   `json:"active"`
+	File
+	// Stages are the members in boot order. A member waits only for its own dependencies, not for its whole stage.
+	Stages [][]string `json:"stages" mask:"name"`
+	Error  string     `json:"error,omitempty" jsonschema:"why the file cannot be used"`
+
+	pin disk.Pin
+}
+
+// Subject is the stack as the pipeline knows it.
+func (s Stack) Subject() change.Project { return change.Project{ID: s.ID, Name: s.Name} }
+
+// Steps has a zero value of each step of this package.
+func Steps() []change.Step { return []change.Step{Boot{}, Activate{}} }
+
+// baseOf is the directory from which a stack file's paths start.
+func baseOf(path string) string { return strings.TrimSuffix(filepath.Dir(path), "/"+folder) }
+
+func (s *Service) read(path string, active record) Stack {
+	stack := Stack{ID: fmt.Sprintf("%.16x", sha256.Sum256([]byte(path))), Path: path, Active: active.Path == path}
+	content, err := disk.Read(path)
+	if stack.pin = disk.PinContent(path, content); err == nil {
+		stack.File, err = parse(path, content)
+	}
+	if err != nil {
+		stack.File, stack.Error = File{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}, err.Error()
+		return stack
+	}
+	stack.Stages, _ = stack.stages() // parse has refused any cycle
+	for _, m := range stack.Members {
+		s.Secrets.LearnVariables(m.EnvOverrides)
+		s.Secrets.Keep(stack.Name, m.Name)
+	}
+	return stack
+}
+
+func filesUnder(dir string) []string {
+	entries, _ := os.ReadDir(filepath.Join(dir, folder))
+	var paths []string
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); extension == ".yaml" || extension == ".yml" {
+			paths = append(paths, filepath.Join(disk.RealPath(dir), folder, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// nearby are the stack files of the working directory and those above it.
+func (s *Service) nearby() []string {
+	var paths []string
+	for dir := s.Projects.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		paths = append(paths, filesUnder(dir)...)
+	}
+	return paths
+}
+
+// List finds the stacks that are nearby, in a known project's repository, or have been used before.
+func (s *Service) List(ctx context.Context) ([]Stack, error) {
+	paths, err := db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (path string, err error) { return path, rows.Scan(&path) }, `SELECT path FROM stack_files`)
+	if err != nil {
+		return nil, err
+	}
+	known, err := s.Projects.Known(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range known {
+		if paths = append(paths, filesUnder(p.Path)...); git.Root(p.Path) != "" {
+			paths = append(paths, filesUnder(git.Root(p.Path))...)
+		}
+	}
+	active, _, err := s.active()
+	var all []Stack
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, s.nearby()...)))) {
+		if _, err := os.Lstat(path); err == nil {
+			all = append(all, s.read(path, active))
+		}
+	}
+	return all, err
+}
+
+// Find looks a stack up by name, id or, for a person, the path of any file. Of several with one name, a nearby one wins.
+func (s *Service) Find(ctx context.Context, by change.Principal, reference string) (Stack, error) {
+	all, err := s.List(ctx)
+	if err != nil {
+		return Stack{}, err
+	}
+	const shortestID = 4
+	path := disk.RealPath(disk.Absolute(reference, s.Projects.Dir, s.Projects.Shell["HOME"]))
+	found := slices.DeleteFunc(all, func(stack Stack) bool {
+		return stack.Name != reference && stack.Path != path && (len(reference) < shortestID || !strings.HasPrefix(stack.ID, reference))
+	})
+	nearby := s.nearby()
+	if near := slices.DeleteFunc(slices.Clone(found), func(stack Stack) bool { return !slices.Contains(nearby, stack.Path) }); len(near) > 0 {
+		found = near
+	}
+	if _, err := disk.Read(path); len(found) == 0 && err == nil && by.Role == change.Person {
+		active, _, _ := s.active()
+		found = []Stack{s.read(path, active)}
+	}
+	switch {
+	case len(found) == 0:
+		return Stack{}, fault.New(fault.NotFound, "no known stack is called %q", reference).Try("See `arbiter stack list`.")
+	case len(found) > 1:
+		return Stack{}, fault.New(fault.Ambiguous, "%q could be %s or %s", reference, found[0].Path, found[1].Path).Try("Use its path.")
+	case found[0].Error != "":
+		return Stack{}, fault.New(fault.InvalidStack, "%s", found[0].Error).Try("Mend the file; `arbiter stack schema` prints its format.")
+	}
+	return found[0], s.remember(ctx, found[0].Path)
+}
+
+func (s *Service) remember(ctx context.Context, path string) error {
+	return s.DB.Exec(ctx, `INSERT OR IGNORE INTO stack_files VALUES (?)`, path)
+}
+
+// member is a member with its project.
+type member struct {
+	Member
+	project projects.Project
+}
+
+// membersOf finds each member's project, in boot order.
+func (s *Service) membersOf(ctx context.Context, by change.Principal, stack Stack) ([]member, error) {
+	var members []member
+	for _, name := range slices.Concat(stack.Stages...) {
+		m := stack.Members[stack.index(name)]
+		p, err := s.Projects.Resolve(ctx, by, disk.Absolute(m.Path, baseOf(stack.Path), s.Projects.Shell["HOME"]))
+		if err != nil {
+			return nil, fmt.Errorf("the member %s of %s: %w", m.Name, stack.Name, err)
+		}
+		if i := slices.IndexFunc(members, func(other member) bool { return other.project.ID == p.ID }); i >= 0 {
+			return nil, fault.New(fault.InvalidStack, "%s: %s and %s are the same project", stack.Path, members[i].Name, m.Name)
+		}
+		members = append(members, member{m, p})
+	}
+	return members, nil
+}

@@ -1,0 +1,169 @@
+package stacks
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/domain/readiness"
+	"arbiter/internal/fault"
+)
+
+// The actions that change which stack runs.
+const (
+	Switch    change.Action = "switch"
+	StopStack change.Action = "stop-stack"
+)
+
+func newPlan(action change.Action, stack Stack) change.Plan {
+	plan := change.Plan{Action: action, Project: stack.Subject(), Arguments: map[string]string{"stack": stack.Path}, Locks: []string{"stacks"}}
+	plan.Pins = append(plan.Pins, stack.pin)
+	return plan
+}
+
+// PlanSwitch plans the way from the active stack to another: stop what only the old one needs, exchange the overrides, settle ports, boot.
+func (s *Service) PlanSwitch(ctx context.Context, by change.Principal, stack Stack) (projects.Fix, error) {
+	members, err := s.membersOf(ctx, by, stack)
+	if err != nil {
+		return projects.Fix{}, err
+	}
+	old, recorded, err := s.active()
+	if err != nil {
+		return projects.Fix{}, err
+	}
+	next := record{Name: stack.Name, Path: stack.Path}
+	for _, m := range members {
+		next.Members = append(next.Members, m.project.Path)
+	}
+	whole := projects.Fix{Plan: newPlan(Switch, stack)}
+	if err := s.retire(ctx, by, &whole.Plan, without(old.Members, next.Members), true); err != nil {
+		return projects.Fix{}, err
+	}
+	boot, err := s.planMembers(ctx, members, &whole)
+	if err != nil {
+		return projects.Fix{}, err
+	}
+	grants, err := s.Grants(ctx)
+	if err != nil {
+		return projects.Fix{}, err
+	}
+	if err := boot.refuseForbidden(ctx, grants, stack); err != nil {
+		return projects.Fix{}, err
+	}
+
+	activate := s.activate(recorded, &next)
+	idle := whole.Plan.Empty() && bytes.Equal(activate.After.Bytes, recorded.Bytes) && !slices.ContainsFunc(boot.Members, BootMember.hasWork)
+	if idle && !slices.ContainsFunc(checkAll(ctx, boot.Members, grants), func(r readiness.Result) bool { return !r.Healthy }) {
+		whole.Plan.Summary = "The stack " + stack.Name + " is already up"
+		return whole, nil
+	}
+	if whole.Plan.Summary = "Start the stack " + stack.Name; old.Path != "" && old.Path != stack.Path {
+		whole.Plan.Summary = fmt.Sprintf("Switch from the stack %s to %s", old.Name, stack.Name)
+	}
+	whole.Plan.Steps = append(whole.Plan.Steps, boot, activate)
+	return whole, nil
+}
+
+func without(paths, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(others, path) })
+}
+
+// retire adds the steps that stop some projects, last first, and if they were active take their overrides out.
+func (s *Service) retire(ctx context.Context, by change.Principal, plan *change.Plan, paths []string, wereActive bool) error {
+	for _, path := range slices.Backward(paths) {
+		p, err := s.Projects.Resolve(ctx, by, path)
+		if fault.Is(err, fault.NotFound) {
+			continue // deleted since; "arbiter leftovers" has what is left
+		} else if err != nil {
+			return err
+		}
+		stop, err := s.Projects.PlanStop(ctx, p, false, nil)
+		if err != nil {
+			return err
+		}
+		if !stop.Empty() {
+			stop.Forecast = []string{p.Name + " stops"}
+		}
+		if plan.Join(stop); wereActive {
+			restore, err := s.Projects.PlanWithoutOverrides(ctx, p)
+			if err != nil {
+				return err
+			}
+			plan.Join(restore)
+		}
+	}
+	return nil
+}
+
+// planMembers adds each member's edits to the plan, and gathers their starts into one boot.
+func (s *Service) planMembers(ctx context.Context, members []member, whole *projects.Fix) (Boot, error) {
+	var boot Boot
+	var earlier []placed
+	for _, m := range members {
+		part := &projects.Part{Before: whole.Plan, Overrides: s.followPorts(ctx, m, earlier)}
+		fix, err := s.Projects.PlanFix(ctx, m.project, projects.FixOptions{Start: true, Profiles: m.Profiles, Part: part})
+		if err != nil {
+			return boot, fmt.Errorf("the member %s: %w", m.Name, err)
+		}
+		at := placed{m, fix.After, fix.Group}
+		booted := BootMember{Needs: m.DependsOn, Start: projects.Start{Group: fix.Group}}
+		if booted.Gates, booted.Scene, err = s.gatesOf(ctx, at); err != nil {
+			return boot, err
+		}
+		if last := len(fix.Plan.Steps) - 1; last >= 0 {
+			if start, ok := fix.Plan.Steps[last].(projects.Start); ok {
+				booted.Start, fix.Plan.Steps = start, fix.Plan.Steps[:last]
+			}
+		}
+		for i, forecast := range fix.Plan.Forecast {
+			fix.Plan.Forecast[i] = "In " + m.Name + ": " + forecast
+		}
+		if !booted.hasWork() {
+			fix.Plan.Forecast = append(fix.Plan.Forecast, m.Name+" keeps running as it is")
+		}
+		for _, key := range slices.Sorted(maps.Keys(m.EnvOverrides)) {
+			if value, set := fix.After.Shell[key]; set && value != part.Overrides[key] {
+				fix.Plan.Notes = append(fix.Plan.Notes, fmt.Sprintf("Your shell sets %s, which beats the override in %s.", key, m.Name))
+			}
+		}
+		whole.Plan.Join(fix.Plan)
+		whole.Changes, whole.Addresses = append(whole.Changes, fix.Changes...), append(whole.Addresses, fix.Addresses...)
+		boot.Members, earlier = append(boot.Members, booted), append(earlier, at)
+	}
+	return boot, nil
+}
+
+// PlanStop plans to stop a stack's members. If another stack is active, the members that it has too are left running.
+func (s *Service) PlanStop(ctx context.Context, by change.Principal, stack Stack) (change.Plan, error) {
+	active, recorded, err := s.active()
+	if err != nil {
+		return change.Plan{}, err
+	}
+	paths := active.Members
+	if !stack.Active {
+		members, err := s.membersOf(ctx, by, stack)
+		if err != nil {
+			return change.Plan{}, err
+		}
+		paths = nil
+		for _, m := range members {
+			paths = append(paths, m.project.Path)
+		}
+		paths = without(paths, active.Members)
+	}
+	plan := newPlan(StopStack, stack)
+	if err := s.retire(ctx, by, &plan, paths, stack.Active); err != nil {
+		return change.Plan{}, err
+	}
+	if stack.Active {
+		plan.Steps = append(plan.Steps, s.activate(recorded, nil))
+	}
+	if plan.Summary = "Stop the stack " + stack.Name; plan.Empty() {
+		plan.Summary = "The stack " + stack.Name + " is not running"
+	}
+	return plan, nil
+}
