@@ -42,6 +42,7 @@ func TestStdoutCarriesOnlyProtocolAndToolsAreFullyDeclared(t *testing.T) {
 	_, err := io.WriteString(in, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"raw","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ports_detect_conflicts"}}
+not json
 {"jsonrpc":"2.0","id":3,"method":"tools/list"}
 `)
 	testkit.Must(t, err)
@@ -67,11 +68,11 @@ func TestStdoutCarriesOnlyProtocolAndToolsAreFullyDeclared(t *testing.T) {
 				t.Errorf("%+v", tool)
 			}
 		}
-		if replies++; replies == 3 {
+		if replies++; replies == 4 {
 			testkit.Must(t, in.Close())
 		}
 	}
-	if err := server.Wait(); err != nil || replies != 3 || tools == 0 {
+	if err := server.Wait(); err != nil || replies != 4 || tools == 0 {
 		t.Errorf("%d replies, %d tools, and then %v", replies, tools, err)
 	}
 }
@@ -148,11 +149,15 @@ const leakyProject = `services:
   db:
     image: local/busybox
     init: true
-    command: [sh, -c, "echo db url: postgres://u:canary6@db/x; echo bare $$DB_PASSWORD; printf '\\033]0;title\\007\\n'; exec httpd -f", --password, canary8]
+    command: [sh, -c, "echo db url: postgres://u:canary6@db/x; echo bare $$DB_PASSWORD; cat /run/secrets/pw; printf '\\033]0;title\\007\\n'; exec httpd -f", --password, canary8]
     environment:
       DB_PASSWORD: canary9
       CACHE: redis://:canary2@r
+    secrets: [pw]
     ports: ["%[1]d:80"]
+    dns_opt:
+      - --requirepass
+      - canary15
     labels: {note: "uses ${API_TOKEN}", db.secret: canary10}
     healthcheck: {test: [CMD, "true", --token, canary11], interval: 200ms}
   web:
@@ -160,6 +165,7 @@ const leakyProject = `services:
     init: true
     command: httpd -f
     ports: ["${WEB}:80"]
+secrets: {pw: {file: pw.txt}}
 `
 
 // Every tool in the catalog must have a call here, so a new one cannot go untested for leaks.
@@ -169,6 +175,7 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 		"leaky/compose.yaml":             fmt.Sprintf(leakyProject, port),
 		"leaky/.env":                     fmt.Sprintf("API_TOKEN=canary12\nWEB=%d\nDATABASE_URL=postgres://app:canary1@localhost:%d/x\nDSN=host=db password=canary3", port+1, port),
 		"leaky/.arbiter/stacks/all.yaml": "members: [{path: ., env_overrides: {SMTP_PASS: canary13, DB: 'mysql://u:canary14@db'}}]",
+		"leaky/pw.txt":                   "canary16\n",
 		"broken/compose.yaml":            "services: {}\n", "broken/.env": "PW=\"canary7\n",
 	})
 	for offset, secrets := range []string{"--token canary4 canary12", "mysql -pcanary5"} {

@@ -130,7 +130,11 @@ func Undo(request UndoRequest) Intent {
 		if err != nil {
 			return change.Plan{}, err
 		}
-		return s.changes.PlanUndo(ctx, target)
+		plan, err := s.changes.PlanUndo(ctx, target)
+		if err == nil {
+			plan.Notes = append(plan.Notes, s.projects.OutOfStep(ctx, plan)...)
+		}
+		return plan, err
 	})
 }
 

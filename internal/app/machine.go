@@ -22,7 +22,7 @@ type PortList struct {
 
 // Ports lists who holds each port.
 func (a *App) Ports(ctx context.Context, page Page) (PortList, error) {
-	snapshot, err := a.observer().Look(ctx)
+	snapshot, err := a.observer().Glance(ctx)
 	if err != nil {
 		return PortList{}, err
 	}
@@ -126,7 +126,7 @@ type ProcessList struct {
 
 // Processes lists host processes with their ports and projects.
 func (a *App) Processes(ctx context.Context, query ProcessQuery) (list ProcessList, err error) {
-	snapshot, err := a.observer().Look(ctx)
+	snapshot, err := a.observer().Glance(ctx)
 	if err != nil {
 		return list, err
 	}

@@ -36,6 +36,9 @@ func (p Proposal) Is(result change.Result) bool { return p.Status == ProposalSta
 // Preview makes a plan and stores nothing.
 func (a *App) Preview(ctx context.Context, intent Intent) (Proposal, error) {
 	fix, err := intent(ctx, a)
+	if err == nil {
+		err = fix.Plan.Ready(ctx)
+	}
 	proposal := Proposal{Status: Planned, Review: fix.Plan.Review(), Changes: fix.Changes}
 	if fix.Plan.Empty() {
 		proposal.Status = Unchanged

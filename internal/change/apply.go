@@ -121,6 +121,9 @@ func (e *execution) perform(ctx context.Context, step Step) ([]string, Result, e
 
 // revert goes on past a failure: each inverse that works leaves less for a person to mend.
 func (e *execution) revert(ctx context.Context, steps []Step, outcome *Outcome) {
+	for _, step := range steps {
+		outcome.NotRestored = append(outcome.NotRestored, step.Describe().Losses...)
+	}
 	back := inverses(steps)
 	if len(back) == 0 && len(steps) > 0 {
 		return // nothing can be taken back, so nothing is claimed

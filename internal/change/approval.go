@@ -71,8 +71,10 @@ type Outcome struct {
 	Addresses []Address  `json:"addresses" mask:"name"`
 	Evidence  []Evidence `json:"evidence"`
 	// Reverted says, after a failure, whether the inverses worked. It is absent if there were none.
-	Reverted    *bool  `json:"reverted,omitempty"`
-	RevertError string `json:"revert_error,omitempty"`
+	Reverted *bool `json:"reverted,omitempty"`
+	// NotRestored lists what even a revert that worked could not bring back.
+	NotRestored []string `json:"not_restored,omitempty"`
+	RevertError string   `json:"revert_error,omitempty"`
 }
 
 // Address is where a service can be reached from this machine.

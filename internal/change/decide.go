@@ -177,7 +177,7 @@ func (s *Service) stillApplies(ctx context.Context, plan Plan) error {
 			return fault.New(fault.Stale, "change %s has been taken back already", target.ID.Short())
 		}
 	}
-	return plan.ready(ctx)
+	return plan.Ready(ctx)
 }
 
 func (s *Service) spawn(id ID, locks []*os.File) error {

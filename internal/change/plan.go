@@ -97,8 +97,8 @@ func (p Plan) Review() Review {
 	return review
 }
 
-// ready checks that the machine is still as the plan found it.
-func (p Plan) ready(ctx context.Context) error {
+// Ready checks that the machine is still as the plan found it.
+func (p Plan) Ready(ctx context.Context) error {
 	for _, pin := range p.Pins {
 		now, err := disk.PinFile(pin.Path)
 		switch {

@@ -52,7 +52,7 @@ func (s *Service) PlanRecovery(ctx context.Context, a Approval, keep bool) (Plan
 	if keep {
 		plan.Steps, plan.Pins, plan.Arguments["keep"] = nil, nil, "true"
 		plan.Notes = []string{"Files and containers stay as they are now."}
-	} else if err := plan.ready(ctx); fault.Is(err, fault.Stale) {
+	} else if err := plan.Ready(ctx); fault.Is(err, fault.Stale) {
 		return Plan{}, fault.New(fault.Stale, "%w", err).Try("Put that back, or run `arbiter recover --keep` to leave everything as it is.")
 	}
 	return plan, nil

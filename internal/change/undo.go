@@ -64,6 +64,9 @@ func (s *Service) planInverse(ctx context.Context, action Action, verb string, a
 		Summary: verb + " " + a.ID.Short() + " (" + a.Summary + ")",
 		Steps:   inverses(original.Steps[:begun]), Locks: original.Locks, Undoes: a.ID,
 	}
+	for _, loss := range a.CannotUndo {
+		plan.Notes = append(plan.Notes, "Not taken back: "+loss+".")
+	}
 	for _, pin := range original.Pins {
 		now, err := disk.PinFile(pin.Path)
 		if err != nil {

@@ -90,6 +90,9 @@ func renderOutcome(p *printer, id change.ID, undoable bool, outcome change.Outco
 	}
 	switch {
 	case outcome.Reverted == nil:
+		p.section("Nothing could be reverted", outcome.NotRestored)
+	case *outcome.Reverted && len(outcome.NotRestored) > 0:
+		p.section("The change was reverted, except that", outcome.NotRestored)
 	case *outcome.Reverted:
 		p.line("\nThe change was reverted.")
 	case outcome.RevertError == "":

@@ -27,12 +27,8 @@ const progressInterval = 200 * time.Millisecond
 
 // Serve speaks MCP on a pair of streams until the client hangs up or ctx ends.
 func Serve(ctx context.Context, a *app.App, toolsets []app.Toolset, in io.Reader, out io.Writer) error {
-	return NewServer(a, toolsets).Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}})
+	return NewServer(a, toolsets).Run(ctx, &sdk.IOTransport{Reader: onlyJSON(in, out), Writer: nopCloser{out}})
 }
-
-type nopCloser struct{ io.Writer }
-
-func (nopCloser) Close() error { return nil }
 
 // NewServer makes a tool of each operation in the toolsets.
 func NewServer(a *app.App, toolsets []app.Toolset) *sdk.Server {

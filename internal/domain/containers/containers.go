@@ -11,6 +11,7 @@ import (
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
+	"arbiter/internal/system/disk"
 	"arbiter/internal/system/docker"
 	"arbiter/internal/system/secret"
 )
@@ -75,6 +76,10 @@ func (s *Service) Inspect(ctx context.Context, c docker.Container) (docker.Detai
 	details, err := s.Engine.Inspect(ctx, c.ID)
 	s.Secrets.Keep(c.Name, c.Project(), c.Service())
 	s.Secrets.LearnVariables(details.Env)
+	for _, path := range details.SecretFiles {
+		content, _ := disk.Read(path) // one that this user cannot read cannot be masked
+		s.Secrets.Learn(secret.ValuesOf("secret", strings.TrimSpace(string(content)))...)
+	}
 	if dir := c.WorkingDir(); dir != "" {
 		s.Secrets.LearnVariables(compose.Variables(dir))
 	}

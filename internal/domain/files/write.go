@@ -46,7 +46,7 @@ type Write struct {
 	After  Content `json:"after"`
 	// CopyOf is the file that a new one was made from. The diff is against that.
 	CopyOf []byte `json:"copy_of,omitempty"`
-	// HoldsSecrets keeps unchanged lines out of the diff.
+	// HoldsSecrets makes a new file private.
 	HoldsSecrets bool `json:"holds_secrets"`
 }
 
@@ -61,17 +61,14 @@ func (w Write) Describe() change.Description {
 	} else if !w.After.Exists {
 		verb, to = "Remove", os.DevNull
 	}
-	contextLines := udiff.DefaultContextLines
-	if w.HoldsSecrets {
-		contextLines = 0
-	}
 	before, after := string(w.Before.Bytes), string(w.After.Bytes)
 	if w.CopyOf != nil && w.After.Exists {
 		verb, from, before = "Copy in", "main/"+w.Label, string(w.CopyOf)
 	} else if w.CopyOf != nil {
 		to, after = "main/"+w.Label, string(w.CopyOf)
 	}
-	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, after), contextLines) // fails only for edits of another text
+	// No context: a secret on a neighbouring line can be told from its surroundings only by a reader of the whole file.
+	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, after), 0) // fails only for edits of another text
 	return change.Description{Title: verb + " " + w.Label, Risk: change.MediumRisk, Phase: change.Editing, Diff: diff}
 }
 

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"arbiter/internal/domain/processes"
+	"arbiter/internal/fault"
 	"arbiter/internal/system/docker"
 	"arbiter/internal/system/host"
 	"arbiter/internal/system/secret"
@@ -34,6 +36,17 @@ type Snapshot struct {
 	owners   map[Key][]Owner
 	// connections is read only if a bind fails that no listener explains.
 	connections func() ([]host.Socket, error)
+}
+
+// glanceTimeout is how long a listing waits for an engine that answers pings and nothing else.
+const glanceTimeout = 4 * time.Second
+
+// Glance is Look for a caller who would rather have the kernel's part soon than the engine's late.
+func (o *Observer) Glance(ctx context.Context) (*Snapshot, error) {
+	slow := fault.New(fault.EngineUnavailable, "the Docker engine at %s did not answer within %s", o.Engine.Endpoint.Host, glanceTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, glanceTimeout, slow)
+	defer cancel()
+	return o.Look(ctx)
 }
 
 // Look takes a snapshot. An engine that cannot be reached is not an error.

@@ -22,6 +22,8 @@ type checkout struct {
 	own         []docker.Container
 	// former were made from these files under another name. Compose no longer counts them, but they may hold ports.
 	former []docker.Container
+	// oneOffs are running, and were made by "docker compose run".
+	oneOffs []docker.Container
 	// rivals have the same Compose name but belong to another directory. Compose would take them over.
 	rivals []docker.Container
 	// homes are the real working directories whose containers are its own. With none, any directory's are.
@@ -44,7 +46,11 @@ func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *c
 	var fromHere []docker.Container
 	for _, container := range all {
 		if container.Project() != "" && disk.RealPath(container.WorkingDir()) == home && c.usesFile(container.FirstFile()) {
-			fromHere = append(fromHere, container)
+			if !container.OneOff() {
+				fromHere = append(fromHere, container)
+			} else if container.State.Up() {
+				c.oneOffs = append(c.oneOffs, container)
+			}
 		}
 	}
 	// A name that is only the directory's gives way to the one in use: it may have come from a symbolic link, or from -p.

@@ -63,6 +63,8 @@ type Member struct {
 	Was    State  `json:"was"`
 	// HasRun is false if its containers were created and never started, as after a failed bind.
 	HasRun bool `json:"has_run,omitempty"`
+	// Surplus is how many of its containers are removed, being more than the files ask for.
+	Surplus int `json:"surplus,omitempty"`
 	// Recreate means that its containers are replaced.
 	Recreate bool `json:"recreate,omitempty"`
 	// Restorable means that the files, once restored, describe it as it was, with WasPorts.

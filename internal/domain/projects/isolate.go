@@ -37,7 +37,7 @@ func (p *preparation) isolate(ctx context.Context) error {
 			return err
 		}
 		if projectName {
-			p.retire()
+			p.retire(ctx)
 		}
 		if err := p.resurvey(ctx); err != nil {
 			return err
@@ -78,13 +78,13 @@ func (p *preparation) tellOfRename(found clash, to string) {
 
 // retire removes the containers that the checkout made under the name that it is giving up, which would otherwise
 // keep their ports. If the other checkout has some under that name too, they are all left to it.
-func (p *preparation) retire() {
+func (p *preparation) retire(ctx context.Context) {
 	old := p.view.subject
 	if !old.madeHere() || len(old.rivals) > 0 {
 		return
 	}
 	step := Stop{Group: p.group(old, p.Profiles), Remove: true}
-	step.Members = membersOf(old, true)
+	step.Members = unlessOutdated(membersOf(old, true), p.outdated(ctx, old, p.Profiles))
 	p.retired = old.own
 	p.plan.Steps, p.plan.Locks = append(p.plan.Steps, step), p.newPlan(Prepare, old, nil).Locks
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
@@ -26,32 +27,50 @@ func (p *preparation) planContainers(ctx context.Context) error {
 	if _, err := p.ComposeVersion(ctx); err != nil {
 		return err
 	}
-	outdated := p.outdatedServices(ctx)
+	outdated := p.outdated(ctx, c, p.Profiles)
+	if p.onDisk == nil || p.onDisk.Name != p.fixer.model.Name {
+		outdated = edited // Compose was asked about other files than the containers came from
+	}
 	step := Start{Group: p.group(c, p.Profiles)}
 	step.Program.Shell = p.fixer.model.Shell
+	var providers []Member
 	for _, service := range p.fixer.model.Services {
-		if !service.Active || service.Replicas == 0 || !p.Start && (!running(service.Name) || !slices.Contains(edited, service.Name)) {
+		if !service.Active || !p.Start && (!running(service.Name) || !slices.Contains(edited, service.Name)) {
 			continue
 		}
-		existing := c.containersOf(service.Name)
-		m := newMember(service, &p.fixer.model.Summary, existing)
-		m.Recreate = len(existing) > 0 && (slices.Contains(edited, m.Name) || slices.Contains(outdated, m.Name))
-		if m.Recreate && !slices.Contains(outdated, m.Name) {
-			m.Restorable, m.WasPorts = true, wantsOf(&p.onDisk.Summary, m.Name)
-		}
-		if !m.Recreate && p.settled(ctx, service, existing) {
+		m, err := p.memberFor(service, slices.Contains(edited, service.Name), slices.Contains(outdated, service.Name))
+		switch existing := c.containersOf(service.Name); {
+		case err != nil:
+			return err
+		case service.Provider:
+			providers = append(providers, m)
+		case !m.Recreate && p.settled(ctx, service, existing):
 			step.Also = append(step.Also, m)
-			continue
+		default:
+			step.Members = append(step.Members, m)
+			p.forecastMember(m, existing)
 		}
-		step.Members = append(step.Members, m)
-		p.forecastMember(m, existing)
 	}
 	if len(step.Members) == 0 {
 		return p.refuseIfUnwell(ctx, step)
 	}
+	step.Members = append(step.Members, providers...) // they hand variables to whatever starts with them
 	p.plan.Steps = append(p.plan.Steps, step)
 	p.reserveKept(ctx)
 	return nil
+}
+
+func (p *preparation) memberFor(service compose.Service, edited, outdated bool) (Member, error) {
+	existing := p.view.subject.containersOf(service.Name)
+	if i := slices.IndexFunc(existing, func(c docker.Container) bool { return c.State == docker.Paused }); i >= 0 {
+		return Member{}, fault.New(fault.Failed, "%s is paused", existing[i].Name).Try("Run `docker unpause %s`, then try again.", existing[i].Name)
+	}
+	m := newMember(service, &p.fixer.model.Summary, existing)
+	m.Recreate, m.Surplus = len(existing) > 0 && (edited || outdated), max(len(existing)-service.Replicas, 0)
+	if m.Recreate && !outdated {
+		m.Restorable, m.WasPorts = true, wantsOf(&p.onDisk.Summary, m.Name)
+	}
+	return m, nil
 }
 
 func (p *preparation) editedServices() []string {
@@ -65,17 +84,15 @@ func (p *preparation) editedServices() []string {
 	return all
 }
 
-// outdatedServices are those that Compose would recreate even without the edits. If it cannot say, that is all of them.
-func (p *preparation) outdatedServices(ctx context.Context) []string {
-	c := p.view.subject
+// outdated names the services whose containers Compose would recreate as the files stand. If it cannot say, that is all of them.
+func (s *Service) outdated(ctx context.Context, c *checkout, profiles []string) []string {
 	if len(c.own) == 0 {
 		return nil
 	}
-	names, err := p.program(c, p.Profiles).Outdated(ctx)
-	unknown := err != nil || p.onDisk == nil || p.onDisk.Name != p.fixer.model.Name
+	names, all, err := s.program(c, profiles).Outdated(ctx)
 	var services []string
 	for _, container := range c.own {
-		if unknown || slices.Contains(names, container.Name) {
+		if all || err != nil || slices.Contains(names, container.Name) {
 			services = append(services, container.Service())
 		}
 	}
@@ -92,7 +109,7 @@ func (p *preparation) settled(ctx context.Context, service compose.Service, exis
 			continue
 		}
 		details, err := p.Ports.Engine.Inspect(ctx, container.ID)
-		finished := err == nil && details.State == docker.Exited && details.ExitCode == 0 && !service.Server
+		finished := err == nil && details.State == docker.Exited && details.ExitCode == 0 && !service.Lasting
 		if !finished || stateOf(p.view.subject.own) != Running {
 			return false
 		}
@@ -126,6 +143,9 @@ func (p *preparation) refuseIfUnwell(ctx context.Context, step Start) error {
 			case details.Health == docker.Unhealthy:
 				return fault.New(fault.Failed, "%s is running but unhealthy", container.Name).
 					Try("See `arbiter logs %s`, or try `arbiter restart`.", container.Name)
+			case details.Restarts > 0 && details.Health == "" && time.Since(details.StartedAt) < recentRestart:
+				return fault.New(fault.Failed, "%s has been restarted %d times, the last only just now", container.Name, details.Restarts).
+					Try("See `arbiter logs %s`.", container.Name)
 			case details.Health == docker.Starting:
 				p.plan.Steps = append(p.plan.Steps, step)
 				return nil

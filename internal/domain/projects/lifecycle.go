@@ -54,6 +54,13 @@ func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles
 		plan.Action, plan.Summary = Down, p.Name+" has no containers"
 	}
 
+	for _, container := range c.oneOffs {
+		details, err := s.Ports.Engine.Inspect(ctx, container.ID)
+		if err != nil {
+			return change.Plan{}, err
+		}
+		plan.Steps = append(plan.Steps, containers.Switch{Endpoint: s.endpoint(), ID: container.ID, Name: container.Name, Transient: details.AutoRemove})
+	}
 	byName := map[string][]docker.Container{}
 	for _, container := range slices.Concat(c.own, c.former) {
 		byName[container.Project()] = append(byName[container.Project()], container)
@@ -65,7 +72,10 @@ func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles
 			plan.Locks = append(plan.Locks, containers.ProjectLock(s.endpoint(), name))
 		}
 		step := Stop{Group: s.group(owner, profiles), Remove: remove, Whole: true}
-		if step.Members = membersOf(owner, remove); len(step.Members) > 0 {
+		if step.Members = membersOf(owner, remove); remove {
+			step.Members = unlessOutdated(step.Members, s.outdated(ctx, owner, profiles))
+		}
+		if len(step.Members) > 0 {
 			plan.Steps = append(plan.Steps, step)
 		}
 	}
@@ -123,10 +133,32 @@ func membersOf(c *checkout, stopped bool) []Member {
 		existing := c.containersOf(name)
 		m := newMember(service, c.summary, existing)
 		// The containers may be older than the files, so what they are is taken from them.
-		m.Replicas, m.Restorable, m.Ports = len(existing), known, nil
+		m.Replicas, m.Restorable = len(existing), known
+		m.Ports = slices.DeleteFunc(m.Ports, func(want Want) bool { return !slices.ContainsFunc(existing, want.metBy) })
 		if stopped || m.Was == Running {
 			members = append(members, m)
 		}
 	}
 	return members
+}
+
+// unlessOutdated keeps an inverse from making other containers than those that were removed.
+func unlessOutdated(members []Member, outdated []string) []Member {
+	for i, m := range members {
+		members[i].Restorable = m.Restorable && !slices.Contains(outdated, m.Name)
+	}
+	return members
+}
+
+// OutOfStep warns of an undo that restores a project's files under containers which it does not touch.
+func (s *Service) OutOfStep(ctx context.Context, plan change.Plan) []string {
+	touches := slices.ContainsFunc(plan.Steps, func(step change.Step) bool { return step.Describe().Phase != change.Editing })
+	known, err := s.stored(ctx, `id = ?`, plan.Project.ID)
+	if touches || err != nil || len(known) == 0 {
+		return nil
+	}
+	if c, err := s.checkout(ctx, known[0], nil); err == nil && stateOf(c.own) == Running {
+		return []string{"The containers that run now keep their ports and names until the next `arbiter up`."}
+	}
+	return nil
 }

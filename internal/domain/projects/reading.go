@@ -37,6 +37,9 @@ func (s *Service) load(ctx context.Context, p Project, request compose.Request) 
 	model, err := compose.Load(ctx, request)
 	if err != nil {
 		s.Secrets.LearnVariables(compose.Variables(p.Path)) // the error could quote one
+		if stale, _ := compose.Rederive(ctx, request); stale != nil && stale.Model != nil {
+			return nil, fault.New(fault.InvalidProject, "%s is out of date: %w", stale.File, err).Try("Run `arbiter prepare`, which writes it again.")
+		}
 		return nil, err
 	}
 	s.learn(&model.Summary)

@@ -38,6 +38,10 @@ func (s Start) Describe() change.Description {
 	if older := s.only(func(m *Member) bool { return m.Recreate && m.HasRun && !m.Restorable }).names(); len(older) > 0 {
 		d.Losses = append(d.Losses, fmt.Sprintf("The containers of %s came from files or images that have changed since, and cannot be made again", list(older)))
 	}
+	for _, m := range s.only(func(m *Member) bool { return m.Surplus > 0 }).Members {
+		d.Risk = change.HighRisk
+		d.Losses = append(d.Losses, fmt.Sprintf("%d of the containers of %s are removed, as the files ask for only %d", m.Surplus, m.Name, m.Replicas))
+	}
 	return d
 }
 
@@ -74,7 +78,7 @@ func (s Start) Apply(ctx context.Context, run *change.Run) error {
 	}
 	waves := s.waves()
 	for i, wave := range waves {
-		err := wave.compose(ctx, run, wave.names(), args...)
+		err := wave.compose(ctx, run, wave.names(), slices.Concat(args, wave.scales())...)
 		if err == nil && i < len(waves)-1 {
 			err = run.Await(ctx, s.Patience, func() error {
 				_, err := wave.verifyUp(ctx, run)
@@ -86,6 +90,17 @@ func (s Start) Apply(ctx context.Context, run *change.Run) error {
 		}
 	}
 	return nil
+}
+
+// scales are spelled out because an inverse may have more containers to bring back than the files ask for.
+func (g Group) scales() []string {
+	var flags []string
+	for _, m := range g.Members {
+		if m.Replicas > 1 {
+			flags = append(flags, fmt.Sprintf("--scale=%s=%d", m.Name, m.Replicas))
+		}
+	}
+	return flags
 }
 
 // explainPools says which networks can go, when Docker has no address range left for another.
@@ -129,7 +144,7 @@ func (s Start) Inverse() []change.Step {
 		steps = append(steps, Recreate{asleep})
 	}
 	replaced := s.only(func(m *Member) bool {
-		m.Ports, m.WasPorts = m.WasPorts, m.Ports
+		m.Ports, m.WasPorts, m.Surplus = m.WasPorts, m.Ports, 0
 		return m.Was == Running && m.Restorable
 	})
 	if len(replaced.Members) > 0 {
@@ -141,7 +156,7 @@ func (s Start) Inverse() []change.Step {
 // asRunning describes the members as a Start leaves them.
 func (g Group) asRunning() Group {
 	return g.only(func(m *Member) bool {
-		m.Was, m.Restorable, m.Recreate = Running, true, false
+		m.Was, m.Restorable, m.Recreate, m.Surplus = Running, true, false, 0
 		return true
 	})
 }

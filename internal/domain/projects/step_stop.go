@@ -30,7 +30,7 @@ func (s Stop) Describe() change.Description {
 		d.Losses = []string{fmt.Sprintf("New containers of %s will start without what the old ones wrote outside named volumes and bind mounts", names)}
 	}
 	if lost := s.only(func(m *Member) bool { return !m.Restorable }).names(); len(lost) > 0 {
-		d.Losses = append(d.Losses, fmt.Sprintf("No readable Compose file describes %s, so undo cannot start that again", list(lost)))
+		d.Losses = append(d.Losses, fmt.Sprintf("The Compose files, as they read from this shell, do not describe the containers of %s, so undo will not start that again", list(lost)))
 	}
 	return d
 }

@@ -19,7 +19,9 @@ const (
 	// settleTime is how long a container with no health check must stay up. Most that cannot start die sooner.
 	settleTime = time.Second
 	// crashLoop is how many restarts show that a container will not come up.
-	crashLoop     = 3
+	crashLoop = 3
+	// recentRestart is how long after a crash a container is not yet taken to be well.
+	recentRestart = 10 * time.Second
 	evidenceLines = 20
 )
 
@@ -65,6 +67,8 @@ func (m Member) judge(c docker.Container, details docker.Details, uptime time.Du
 		return "", change.NotYet("%s is restarting", c.Name)
 	case details.State == docker.Restarting:
 		return "", fmt.Errorf("%s keeps exiting with %d", c.Name, details.ExitCode)
+	case details.State == docker.Exited && details.ExitCode == 0:
+		return "", fmt.Errorf("%s exited with 0, but its ports or restart policy say that it should keep running", c.Name)
 	case details.State == docker.Exited:
 		return "", fmt.Errorf("%s exited with %d", c.Name, details.ExitCode)
 	case details.State != docker.Running || details.Health == docker.Unhealthy:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/files"
@@ -83,11 +84,13 @@ func (w *workspace) steps(ctx context.Context, edits, originals compose.Edits) (
 		if w.factsOf(ctx, path).tracked {
 			notes = append(notes, fmt.Sprintf("git tracks %s, so this edit will show in git status.", write.Label))
 		}
-		exclude, err := w.exclusion(ctx, write)
+		exclude, shows, err := w.exclusion(ctx, write)
 		if err != nil {
 			return nil, nil, err
 		}
-		steps = append(steps, exclude...)
+		if steps = append(steps, exclude...); shows {
+			notes = append(notes, fmt.Sprintf("A ! rule in .gitignore matches %s, so it will show in git status.", write.Label))
+		}
 		if write.HoldsSecrets {
 			envSteps = append(envSteps, write)
 		} else {
@@ -98,15 +101,15 @@ func (w *workspace) steps(ctx context.Context, edits, originals compose.Edits) (
 }
 
 // exclusion keeps a new file out of git status, and tidies up after one that is removed.
-func (w *workspace) exclusion(ctx context.Context, write files.Write) ([]change.Step, error) {
+func (w *workspace) exclusion(ctx context.Context, write files.Write) (steps []change.Step, shows bool, err error) {
 	facts := w.factsOf(ctx, write.Path)
 	if facts.checkout == nil || facts.tracked || write.Before.Exists == write.After.Exists {
-		return nil, nil
+		return nil, false, nil
 	}
 	exclude := files.Exclude{ExcludeFile: facts.checkout.ExcludeFile(), Pattern: facts.checkout.Pattern(write.Path), Path: write.Path, Lift: !write.After.Exists}
-	ignored, err := facts.checkout.Ignores(ctx, write.Path)
-	if err != nil || ignored && !exclude.ExcludedByArbiter() || exclude.Done() {
-		return nil, err
+	rule, err := facts.checkout.Rule(ctx, write.Path)
+	if err != nil || rule != "" && !exclude.ExcludedByArbiter() || exclude.Done() {
+		return nil, strings.HasPrefix(rule, "!") && write.After.Exists, err
 	}
-	return []change.Step{exclude}, nil
+	return []change.Step{exclude}, false, nil
 }

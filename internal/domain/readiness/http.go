@@ -16,19 +16,16 @@ const maxRedirects = 3
 
 // checkHTTP follows redirects by itself, so that the policy sees each one.
 func (p Prober) checkHTTP(ctx context.Context, gate Gate, result *Result) error {
+	policy := p.policy(ctx, gate)
+	if result.decision = policy.Decide(ctx, gate.destination()); result.decision.Status != Allowed {
+		return errors.New(result.decision.Reason)
+	}
 	target, err := url.Parse(gate.Target())
 	if err != nil {
-		result.decision.Status = Blocked
 		return err
 	}
-	policy := p.policy(ctx, gate)
 	defer result.measure(time.Now())
 	for range maxRedirects + 1 {
-		to, err := destinationOf(target)
-		if err != nil {
-			return err
-		}
-		result.Target, result.decision = target.String(), policy.Decide(ctx, to)
 		status, location, err := p.get(ctx, target, result.decision, gate.Insecure)
 		if err != nil {
 			return err
@@ -39,7 +36,11 @@ func (p Prober) checkHTTP(ctx context.Context, gate Gate, result *Result) error 
 		case status == gate.ExpectedStatus:
 			return nil
 		case redirected:
-			target = location
+			to, err := destinationOf(location)
+			if err != nil {
+				return err
+			}
+			target, result.Target, result.decision = location, location.String(), policy.Decide(ctx, to)
 		case status >= 200 && status < 400 && (gate.ExpectedStatus == 0 || gate.ExpectedStatus == http.StatusOK):
 			return nil
 		default:

@@ -22,8 +22,8 @@ const (
 	Blocked          Status = "blocked"
 )
 
+// Access is the action that asks for a destination, and Probe is what its grant then allows.
 const (
-	// Access is the action that asks for a destination, and Probe is what its grant then allows.
 	Access change.Action = "access"
 	Probe  change.Action = "probe"
 )

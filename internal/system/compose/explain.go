@@ -64,7 +64,7 @@ func (t *tracer) explain(err error, fallbackFile string) error {
 	}
 	message, _, _ := strings.Cut(err.Error(), "\n")
 	if path, cause, ok := strings.Cut(strings.TrimPrefix(message, "validating "), ": "); ok && t.documents[path] != nil {
-		return fmt.Errorf("%s: %s", t.locate(path, cause), cause)
+		return fmt.Errorf("%s: %s", t.locate(path, cause), strings.Replace(cause, " false schema", " is not a key that Compose knows", 1))
 	}
 	if strings.Contains(message, t.files.seen(fallbackFile)) {
 		return err

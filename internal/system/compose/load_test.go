@@ -165,6 +165,7 @@ func TestBadInputNamesItsCauseAndNoSecret(t *testing.T) {
 		"compose.yaml:4: not valid YAML: ":                                   {"compose.yaml": "services:\n  web:\n    image: x\n   ports: []\n"},
 		"Line 2 has a no-break space":                                        {"compose.yaml": "services:\n  web:\u00a0x\n    image: y\n"},
 		".env ends its lines with CR alone":                                  {"compose.yaml": web("[]"), ".env": "# ports\rP=1\r"},
+		"compose.yaml:5: services.web.enviroment is not a key":               {"compose.yaml": web("[]") + "    enviroment: [A]\n"},
 		"Indent with spaces":                                                 {"compose.yaml": "services:\n\tweb: {}\n"},
 		"compose.yaml:4: required variable P is missing a value: which port": {"compose.yaml": web(`["${P:?which port}:80"]`)},
 		"compose.yaml:4: services.web.ports must be":                         {"compose.yaml": web(`"80:80"`)},

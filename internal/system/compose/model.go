@@ -70,8 +70,12 @@ type Service struct {
 	DependsOn []string
 	// Job is true if another service waits for this one to complete.
 	Job bool
-	// Server is true if ports, a health check or a restart policy show that it is meant to keep running.
+	// Server is true if ports or a restart policy show that it is meant to keep running.
 	Server bool
+	// Lasting is also true for one with only a health check, which a job may have inherited.
+	Lasting bool
+	// Provider is true if a plugin runs it, with no container.
+	Provider bool
 	// Isolated is true if the engine will not publish its ports, because it has no network that leads outside.
 	Isolated bool
 }

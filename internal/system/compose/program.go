@@ -119,13 +119,13 @@ func ProgramVersion(ctx context.Context, endpoint docker.Endpoint) (Version, err
 }
 
 // Outdated asks Compose which containers it would recreate as the files stand, because their configuration or image changed.
-func (p Program) Outdated(ctx context.Context) ([]string, error) {
-	recreate := regexp.MustCompile(`Container (\S+)\s+Recreate$`)
-	var names []string
-	err := p.run(ctx, queryTimeout, func(line string) {
+// If it would make a network again, all of them go with it.
+func (p Program) Outdated(ctx context.Context) (names []string, all bool, err error) {
+	recreate := regexp.MustCompile(`Container (\S+)\s+Recreate$|Network \S+\s+Remov`)
+	err = p.run(ctx, queryTimeout, func(line string) {
 		if match := recreate.FindStringSubmatch(line); match != nil {
-			names = append(names, match[1])
+			names, all = append(names, match[1]), all || match[1] == ""
 		}
 	}, []string{"create", "--dry-run", "--no-build", "--pull=never"})
-	return names, err
+	return names, all, err
 }

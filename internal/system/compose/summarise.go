@@ -51,14 +51,14 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 
 func (m *Model) describe(config types.ServiceConfig, active bool) Service {
 	service := Service{Name: config.Name, Active: active, Replicas: config.GetScale(), DependsOn: slices.Sorted(maps.Keys(config.DependsOn))}
-	if config.Provider != nil {
-		service.Replicas = 0 // a plugin runs it, with no container
+	if service.Provider = config.Provider != nil; service.Provider {
+		service.Replicas = 0
 	}
 	for _, other := range m.project.Services {
 		service.Job = service.Job || other.DependsOn[config.Name].Condition == types.ServiceConditionCompletedSuccessfully
 	}
-	service.Server = !service.Job && (len(config.Ports) > 0 || config.HealthCheck != nil && !config.HealthCheck.Disable ||
-		config.Restart == types.RestartPolicyAlways || config.Restart == types.RestartPolicyUnlessStopped)
+	service.Server = !service.Job && (len(config.Ports) > 0 || config.Restart == types.RestartPolicyAlways || config.Restart == types.RestartPolicyUnlessStopped)
+	service.Lasting = service.Server || !service.Job && config.HealthCheck != nil && !config.HealthCheck.Disable
 	service.Isolated = config.NetworkMode == "none" || len(config.Networks) > 0
 	for name := range config.Networks {
 		network := m.project.Networks[name]

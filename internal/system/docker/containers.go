@@ -145,6 +145,8 @@ type Details struct {
 	// LastProbe is the output of the latest health check.
 	LastProbe string
 	Env       map[string]string
+	// SecretFiles are the host's files that are mounted as Compose secrets.
+	SecretFiles []string
 	// AutoRemove is set by "docker run --rm".
 	AutoRemove bool
 	tty        bool
@@ -173,6 +175,11 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 		details.Health = Health(health.Status)
 		if len(health.Log) > 0 {
 			details.LastProbe = strings.TrimSpace(health.Log[len(health.Log)-1].Output)
+		}
+	}
+	for _, mount := range result.Container.Mounts {
+		if strings.HasPrefix(mount.Destination, "/run/secrets/") {
+			details.SecretFiles = append(details.SecretFiles, mount.Source)
 		}
 	}
 	for _, entry := range config.Env {

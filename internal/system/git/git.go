@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -86,13 +87,17 @@ func (c *Checkout) Tracks(ctx context.Context, path string) (bool, error) {
 	return listed != "", err
 }
 
-// Ignores reports whether a rule of the user's keeps the file out of git status.
-func (c *Checkout) Ignores(ctx context.Context, path string) (bool, error) {
-	_, err := run(ctx, c.Root, "check-ignore", "-q", "--", path)
+// Rule returns the ignore rule that decides on a file, or "" if none matches. One that begins with ! keeps the file in git status.
+func (c *Checkout) Rule(ctx context.Context, path string) (string, error) {
+	said, err := run(ctx, c.Root, "check-ignore", "--verbose", "--", path)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return false, nil
+		return "", nil
 	}
-	return err == nil, err
+	match := regexp.MustCompile(`:\d+:(.*)\t`).FindStringSubmatch(said) // source:line:rule<tab>path
+	if match == nil {
+		return "", err
+	}
+	return match[1], err
 }
 
 // ExcludeFile is where a repository keeps ignore rules that are not committed.

@@ -1,6 +1,9 @@
 package secret
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // maskAssignments masks the values in KEY=value, key: value, "key": "value" and --key value.
 func maskAssignments(text string, isName func(string) bool) string {
@@ -21,9 +24,11 @@ func maskAssignments(text string, isName func(string) bool) string {
 			continue
 		}
 		from := at + gap
-		// A setting on a line of its own, and "Bearer x", may have spaces in an unquoted value.
-		wholeLine := !strings.HasPrefix(key, "--") && startsLine(text[:start]) || strings.EqualFold(key, "authorization")
-		skip, length := valueExtent(text[from:], wholeLine)
+		first := !strings.HasPrefix(key, "--") && startsLine(text[:start])
+		if !first && text[at] == ':' && slices.Contains(secretWords, key) {
+			continue // prose, as in "duplicate key: id=5"
+		}
+		skip, length := valueExtent(text[from:], endersOf(key, text[:start], first))
 		if value := text[from+skip : from+skip+length]; length > 0 && !isReference(value) {
 			out.WriteString(text[copied : from+skip])
 			out.WriteString(Mask)
@@ -44,6 +49,8 @@ func separatorLength(key, rest string) int {
 	spaced := strings.TrimLeft(afterQuote, " \t")
 	var value string
 	switch {
+	case strings.HasPrefix(spaced, "=>"):
+		value = spaced[2:]
 	case strings.HasPrefix(rest, "="):
 		return 1
 	case strings.HasPrefix(spaced, "="):
@@ -71,8 +78,19 @@ func startsLine(before string) bool {
 	return strings.Trim(strings.TrimSuffix(strings.TrimRight(line, " \t"), "export"), " \t+-#\ufeff") == ""
 }
 
-// valueExtent finds a value's bytes: up to its closing quote, or else to the end of its line or word.
-func valueExtent(text string, wholeLine bool) (skip, length int) {
+// endersOf gives the characters that end an unquoted value before its line does.
+func endersOf(key, before string, startsLine bool) string {
+	switch {
+	case startsLine || strings.EqualFold(key, "authorization"):
+		return "" // a setting on a line of its own, and "Bearer x", may have spaces
+	case strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&"):
+		return " \t\"'&"
+	}
+	return " \t\"'"
+}
+
+// valueExtent finds a value's bytes: up to its closing quote or bracket, or else to one of the enders.
+func valueExtent(text, enders string) (skip, length int) {
 	line, _, _ := strings.Cut(text, "\n")
 	line = strings.TrimRight(line, " \t\r")
 	for _, quote := range []string{`\"`, `"`, `'`} {
@@ -88,7 +106,10 @@ func valueExtent(text string, wholeLine bool) (skip, length int) {
 			return len(quote), len(inner)
 		}
 	}
-	if end := strings.IndexAny(line, " \t&\"'"); end >= 0 && !wholeLine {
+	if end := strings.IndexByte(line, ']'); strings.HasPrefix(line, "[") && end > 0 {
+		return 1, end - 1
+	}
+	if end := strings.IndexAny(line, enders); end >= 0 {
 		return 0, end
 	}
 	return 0, len(line)

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -8,11 +9,14 @@ import (
 
 var (
 	// secretStems mark a key wherever they appear in it.
-	secretStems = []string{"password", "passwd", "passphrase", "secret", "token", "credential", "apikey", "privatekey", "accesskey", "requirepass", "masterauth"}
+	secretStems = []string{"password", "passwd", "passphrase", "secret", "token", "credential", "masterauth", "basicauth"}
 	// secretWords mark a key only as whole words, so that KEYCLOAK_HOST and AUTHOR stay readable.
 	secretWords = []string{"key", "keys", "pass", "pw", "pwd", "auth", "authorization", "salt", "cookie", "signature"}
-	// locators end a key that says where a secret is, not what it is.
-	locators = []string{"port", "file", "path", "dir"}
+	// secretEndings also mark a word that is run together, as in DBPASS, unless it is one of the lookAlikes.
+	secretEndings = []string{"pass", "key", "pwd"}
+	lookAlikes    = []string{"bypass", "compass", "valkey", "monkey", "hotkey", "turkey", "oldpwd", "hockey", "pkey", "fkey"}
+	// locators end a key that says where a secret is, or what went wrong with one, and not what it is.
+	locators = []string{"port", "file", "path", "dir", "error", "exception"}
 	// descriptors end a key that is about authentication without being a credential.
 	descriptors = []string{"url", "uri", "host", "domain", "method", "type", "mode", "enabled", "user", "username", "name", "provider", "timeout"}
 )
@@ -27,8 +31,10 @@ func IsKey(key string) bool {
 	if slices.ContainsFunc(secretStems, func(stem string) bool { return strings.Contains(joined, stem) }) {
 		return true
 	}
-	return !slices.Contains(descriptors, words[len(words)-1]) &&
-		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
+	return !slices.Contains(descriptors, words[len(words)-1]) && slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains(secretWords, word) ||
+			!slices.Contains(lookAlikes, word) && slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(word, ending) })
+	})
 }
 
 // splitWords lower-cases the words of snake_case, kebab-case, dotted and camelCase names.
@@ -47,15 +53,21 @@ func splitWords(key string) []string {
 	return strings.Fields(spaced.String())
 }
 
-// ValuesOf returns the secrets in one variable: its whole value under a secret's name, and any password in a URL.
+// ValuesOf returns the secrets in one variable: its whole value under a secret's name, also as a URL would spell it,
+// and any password in a URL or a connection string.
 func ValuesOf(key, value string) []string {
 	var found []string
 	if value != "" && IsKey(key) {
-		found = append(found, value)
+		found = slices.Compact([]string{value, url.QueryEscape(value), url.PathEscape(value)})
 	}
 	if strings.Contains(value, "@") {
 		for _, match := range urlPassword.pattern().FindAllStringSubmatch(value, -1) {
 			found = append(found, match[2])
+		}
+	}
+	for field := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" ;&?", r) }) {
+		if name, inner, ok := strings.Cut(field, "="); ok && inner != "" && IsKey(name) {
+			found = append(found, inner)
 		}
 	}
 	return found

@@ -32,6 +32,14 @@ func TestTextMasksByKeyAndShape(t *testing.T) {
 		{"sent Authorization: Basic Y2FuYXJ5", "sent Authorization: §"},
 		{"using ghp_" + strings.Repeat("a1", 18) + " now", "using § now"},
 		{"-----BEGIN RSA PRIVATE KEY-----\ncanary\n-----END RSA PRIVATE KEY-----", "-----BEGIN RSA PRIVATE KEY-----§-----END RSA PRIVATE KEY-----"},
+		{`{:password => "canary", 'pwd'=>'canary'}`, `{:password => "§", 'pwd'=>'§'}`},
+		{`{"passwords":["canary","canary"],"n":1}`, `{"passwords":[§],"n":1}`},
+		{"srv --token a&canary -v", "srv --token § -v"},
+		{`"postgres:\/\/u:canary@db"`, `"postgres:\/\/u:§@db"`},
+		{"amqp://me@corp.test:canary@mq postgres://app:123/canary@db/x", "amqp://me@corp.test:§@mq postgres://app:§@db/x"},
+		{"got password:canary <password>canary</password> jdbc:oracle:thin:scott/canary@db", "got password:§ <password>§</password> jdbc:oracle:thin:scott/§@db"},
+		{"DBPASS=canary\nENCRYPTIONKEY=canary\nx.basicauth.users=me:canary", "DBPASS=§\nENCRYPTIONKEY=§\nx.basicauth.users=§"},
+		{strings.Repeat("MIIEvQIBADAN+Bgk", 4), "§"},
 		{"pass\x1b[1mword=canary", "password=§"},
 	} {
 		m, want := &Masker{}, strings.ReplaceAll(c.want, "§", Mask)
@@ -48,6 +56,8 @@ func TestTextLeavesOrdinaryTextAlone(t *testing.T) {
 	for _, text := range []string{
 		"AUTH_PORT=9000", "KEYCLOAK_HOST=id", "AUTHOR=someone", "PASSWORD_FILE=/run/secrets/pw", "POSTGRES_HOST_AUTH_METHOD=trust",
 		"http://auth:8080/a@b", "POSTGRES_PASSWORD: ${DB_PASSWORD}", "mysql -P 3306 -p", "mongod -p 27017", "srv --no-auth --port 80",
+		"KeyError: user_id", "JsonWebTokenError: jwt malformed", "duplicate key: id=5", "http://localhost:3000?email=a@b.c", "VALKEY=on",
+		strings.Repeat("0123456789abcdef", 4), "./password:/run/password",
 		"FATAL: password authentication failed", "PWD=/home/dev", "ünïcode → 日本語\tand tabs",
 	} {
 		if got := (&Masker{}).Text(text); got != text {
@@ -62,6 +72,10 @@ func TestLearnedValuesAreMaskedAnywhereButInNames(t *testing.T) {
 		"DB_PASSWORD": "tr0ub4dor&3", "PIN_SECRET": "5432", "SMTP_PASS": "mice", "POSTGRES_PASSWORD": "postgres",
 		"URL": "mysql://u:fromurl@h", "ADMIN_TOKEN": "gitea", "TLS_KEY": "line-one-of-key\nline-two-of-key", "COLOUR": "turquoise",
 	})
+	m.LearnVariables(map[string]string{"DSN": "host=db password=from-dsn;Pwd=from-ado", "PGPASS": "a/b+c d"})
+	if got := m.Text("from-dsn from-ado a%2Fb%2Bc+d"); strings.Count(got, Mask) != 3 {
+		t.Errorf("got %q", got)
+	}
 	m.Keep("my-gitea-1")
 	got := m.Text("tr0ub4dor&3 5432 mice pumice postgres fromurl my-gitea-1 line-two-of-key turquoise")
 	if want := strings.ReplaceAll("§ 5432 § pumice postgres § my-gitea-1 § turquoise", "§", Mask); got != want {

@@ -19,10 +19,17 @@ func newShape(pattern string, cues ...string) shape {
 }
 
 // urlPassword allows "@" and "/" in a password, but does not take the port in host:8080/a@b for one.
-var urlPassword = newShape(`(://[^\s/:@"'\[]*:)(\d*[^\s\d/"',][^\s"']*|\d+)(@)`, "://")
+var urlPassword = newShape(`(:\\?/\\?/[^\s/:"'\[]*:)(\d*[^\s\d/"',?#][^\s"']*|\d+)(@)`, "://", `:\/\/`)
 
 var shapes = []shape{
 	urlPassword,
+	// A database's URL has no use for "@" in its path, so there even digits and a slash begin a password.
+	newShape(`((?:sql|postgres|redis|amqp|mongodb)s?://[^\s/:@"']*:)(\d+/[^\s"'?@]*)(@)`, "://"),
+	newShape(`(:oracle:\w+:\w+/)([^\s@]+)(@)`, ":oracle:"),
+	newShape(`(?i)(<\w*(?:password|secret|token)\w*>)([^<]+)(</)`, "</"),
+	newShape(`(?i)(\bpassw(?:or)?d:)([^\s\d/"'$-][^\s"']*)()`, "d:", "D:"),
+	// A line of a key's body, for when the line that says what it is has been cut off.
+	newShape(`(?m)(^)([A-Za-z0-9+/]{0,60}[G-Z+/][A-Za-z0-9+/]{40,}={0,2})(\r?$)`, "A", "B", "Q", "g", "w"),
 	newShape(`(://)([\w-]{20,})(@)`, "://"),
 	newShape(`(\w:)([^\s:]\S*)(@(?:tcp|unix)\()`, "@tcp(", "@unix("),
 	newShape(`(?m)(\b(?:mysql|mariadb)[\w-]*\b.*?[\s"']-p["']?)([^\s"']+)()`, "mysql", "mariadb"),
