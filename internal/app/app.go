@@ -153,7 +153,7 @@ func (w *wiring) open(ctx context.Context) (*state, error) {
 		ApplierEnv: []string{"ARBITER_STATE_DIRECTORY=" + w.settings.StateDir, "ARBITER_DATABASE_URL=" + w.settings.Database},
 	}
 	w.state = &state{db: database, changes: changes, projects: &projects.Service{
-		DB: database, Ports: w.observer(), Secrets: w.secrets, Reserved: changes.Reserved,
+		DB: database, Ports: w.observer(), Secrets: w.secrets, Reserved: w.reserved,
 		Dir: w.caller.Dir, Shell: w.caller.Env, Roots: w.settings.Roots, Depth: w.settings.ScanDepth,
 		ComposeVersion: w.composeVersion,
 		Search:         w.settings.Search, Patience: w.settings.VerifyTimeout, Build: buildOf(executable),
@@ -163,6 +163,14 @@ func (w *wiring) open(ctx context.Context) (*state, error) {
 		DB: database, Projects: w.state.projects, Secrets: w.secrets, Grants: changes.Grants, ActiveFile: w.settings.Database + ".active-stack",
 	}
 	return w.state, nil
+}
+
+// reserved first lets the leases of deleted directories lapse.
+func (w *wiring) reserved(ctx context.Context, exceptHolder string) ([]string, error) {
+	if _, err := w.state.leases.List(ctx); err != nil {
+		return nil, err
+	}
+	return w.state.changes.Reserved(ctx, exceptHolder)
 }
 
 // stepKinds has a zero value of every step that a stored plan may contain.

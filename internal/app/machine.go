@@ -1,16 +1,13 @@
 package app
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"arbiter/internal/domain/containers"
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/domain/processes"
 	"arbiter/internal/domain/projects"
 	"arbiter/internal/fault"
-	"arbiter/internal/system/docker"
 )
 
 // PortList is every bound port.
@@ -148,52 +145,4 @@ func (a *App) Containers(ctx context.Context, page Page) (list ContainerList, er
 	}
 	list.Containers, list.More, err = cut(all, page)
 	return list, err
-}
-
-// LogQuery chooses whose logs to read.
-type LogQuery struct {
-	Identifier string `json:"identifier" jsonschema:"a container's name or id, or a project's name, id or path"`
-	Service    string `json:"service,omitempty" jsonschema:"one service of the project"`
-	Tail       int    `json:"tail,omitempty" jsonschema:"how many lines; 200 by default, at most 5000"`
-}
-
-// Logs reads the last lines of a container or a project.
-func (a *App) Logs(ctx context.Context, query LogQuery) (containers.Logs, error) {
-	of, err := a.logSources(ctx, query)
-	if err != nil {
-		return containers.Logs{}, err
-	}
-	return a.containers().Logs(ctx, of, cmp.Or(query.Tail, containers.DefaultTail))
-}
-
-// FollowLogs goes on reading until ctx ends.
-func (a *App) FollowLogs(ctx context.Context, query LogQuery, emit func(containers.Line)) error {
-	of, err := a.logSources(ctx, query)
-	if err != nil {
-		return err
-	}
-	return a.containers().Follow(ctx, of, cmp.Or(query.Tail, containers.DefaultTail), emit)
-}
-
-// logSources reads an identifier as a container, then as a service of the project around the working directory, then as a project.
-func (a *App) logSources(ctx context.Context, query LogQuery) ([]docker.Container, error) {
-	all, err := a.observer().Engine.Containers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if c, err := containers.Find(all, query.Identifier); query.Service == "" && !fault.Is(err, fault.NotFound) {
-		return []docker.Container{c}, err
-	}
-	if query.Service == "" && query.Identifier != "" && a.inProject() {
-		if s, here, err := a.project(ctx, ""); err == nil && slices.Contains(s.projects.Describe(ctx, here).Services, query.Identifier) {
-			return s.projects.ContainersOf(ctx, here, query.Identifier)
-		}
-	}
-	s, p, err := a.project(ctx, query.Identifier)
-	if fault.Is(err, fault.NotFound) && query.Identifier != "" {
-		return nil, fault.New(fault.NotFound, "no container or known project is called %q", query.Identifier).Try("See `arbiter containers`.")
-	} else if err != nil {
-		return nil, err
-	}
-	return s.projects.ContainersOf(ctx, p, query.Service)
 }

@@ -3,9 +3,9 @@ package change
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 
-	"arbiter/internal/fault"
 	"arbiter/internal/system/db"
 )
 
@@ -89,9 +89,12 @@ func (s *Service) Cancel(ctx context.Context, by Principal, id ID) error {
 
 // cancelWhenAsked watches the run's own journal for a Cancel.
 func (s *Service) cancelWhenAsked(ctx context.Context, id ID, cancel context.CancelCauseFunc) {
-	_, _ = s.Watch(ctx, id, func(entry Entry) {
-		if entry.Event == Cancelled {
-			cancel(fault.New(fault.Failed, "%s", entry.Text))
+	for seen := int64(0); ctx.Err() == nil; time.Sleep(5 * pollInterval) {
+		entries, _ := s.entries(ctx, id, seen) // the next look makes up for one that failed
+		for _, entry := range entries {
+			if seen = entry.seq; entry.Event == Cancelled {
+				cancel(errors.New(entry.Text))
+			}
 		}
-	})
+	}
 }

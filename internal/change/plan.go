@@ -52,7 +52,9 @@ func (p Plan) Empty() bool { return len(p.Steps) == 0 && p.Action != Recover }
 func (p *Plan) Join(other Plan) {
 	p.Forecast, p.Steps = append(p.Forecast, other.Forecast...), append(p.Steps, other.Steps...)
 	p.Pins, p.Locks, p.Reserves = append(p.Pins, other.Pins...), append(p.Locks, other.Locks...), append(p.Reserves, other.Reserves...)
-	p.Involves = append(p.Involves, other.Project.ID)
+	if other.Project.ID != "" {
+		p.Involves = append(p.Involves, other.Project.ID)
+	}
 	for _, note := range other.Notes {
 		if !slices.Contains(p.Notes, note) {
 			p.Notes = append(p.Notes, note)

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	// awaitInterval grows with the wait, so that a slow start is not asked after twenty times a second.
 	awaitInterval = 50 * time.Millisecond
 	// quietWait is how long a check may wait before it says what for.
 	quietWait = 2 * time.Second
@@ -80,7 +81,7 @@ func (r *Run) Await(ctx context.Context, patience time.Duration, check func() er
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(awaitInterval):
+		case <-time.After(min(awaitInterval+r.Waited()/20, time.Second)):
 		}
 	}
 }

@@ -51,7 +51,10 @@ func renderConflicts(p *printer, conflicts []projects.Conflict) {
 	items := map[bool][]string{}
 	for i := 0; i < len(conflicts); i++ {
 		c, more := conflicts[i], 0
-		for ; i+1 < len(conflicts) && conflicts[i+1].Kind == c.Kind && conflicts[i+1].Port > c.Port && slices.Equal(conflicts[i+1].Claims, c.Claims); i++ {
+		continues := func(next projects.Conflict) bool {
+			return next.Kind == c.Kind && next.Protocol == c.Protocol && int(next.Port) == int(c.Port)+more+1 && slices.Equal(next.Claims, c.Claims)
+		}
+		for ; i+1 < len(conflicts) && continues(conflicts[i+1]); i++ {
 			more++
 		}
 		item := c.Message

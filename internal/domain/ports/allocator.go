@@ -57,6 +57,9 @@ func (a *Allocator) Replace(old uint16, size int, protocols []string) (uint16, e
 	bounds := a.search.Range
 	if !a.search.Strict && !bounds.Contains(old) {
 		bounds = host.PortRange{First: firstUnprivileged, Last: math.MaxUint16}
+		if old > a.search.Range.Last {
+			bounds.First = a.search.Range.Last + 1 // wrapping round must not land a large run on the ports that people use most
+		}
 	}
 	return a.take(from, size, protocols, bounds, a.search.Strict)
 }

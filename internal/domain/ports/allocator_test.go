@@ -40,6 +40,7 @@ func TestReplace(t *testing.T) {
 		"round the end of the range":        {usual, 9999, 1, []uint16{3000}, 3001},
 		"above the range, still near":       {usual, 27017, 1, nil, 27018},
 		"past the ephemeral ports":          {usual, 50051, 1, nil, 61000},
+		"a run too long to fit above":       {usual, 49152, 16384, nil, 10000},
 		"a run skips what is in its way":    {usual, 7000, 3, []uint16{7001, 7002, 7005}, 7006},
 		"a run does not hang over the end":  {usual, 9997, 3, nil, 3000},
 		"into a range that the user chose":  {chosen, 5432, 1, nil, 40000},

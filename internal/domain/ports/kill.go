@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/containers"
 	"arbiter/internal/domain/processes"
 	"arbiter/internal/fault"
-	"arbiter/internal/system/docker"
-	"arbiter/internal/system/secret"
 )
 
 // Kill is the action that frees a port.
@@ -68,47 +65,4 @@ func (o *Observer) stopStep(ctx context.Context, snapshot *Snapshot, owner Owner
 	}
 	step = processes.Signal{PID: *owner.PID, Started: owner.process.Started, Name: owner.ProcessName, Force: force}
 	return step, "process " + strconv.Itoa(*owner.PID), nil
-}
-
-// Released does nothing, and is verified once a port is free. It catches a worker or a supervisor that outlives what was stopped.
-type Released struct {
-	Endpoint docker.Endpoint `json:"endpoint"`
-	Protocol string          `json:"protocol,omitempty"`
-	Port     uint16          `json:"port"`
-}
-
-// Kind implements change.Step.
-func (Released) Kind() string { return "port.released/1" }
-
-// Describe implements change.Step.
-func (r Released) Describe() change.Description {
-	return change.Description{Title: fmt.Sprintf("Check that port %d is free", r.Port), Risk: change.ReadOnly, Patience: 5 * time.Second}
-}
-
-// Ready implements change.Step.
-func (Released) Ready(context.Context, []change.Step) error { return nil }
-
-// Apply implements change.Step.
-func (Released) Apply(context.Context, *change.Run) error { return nil }
-
-// Verify implements change.Step.
-func (r Released) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
-	snapshot, err := LookAt(ctx, r.Endpoint)
-	if err != nil {
-		return nil, err
-	}
-	if holders := snapshot.holdersOf(Key{r.Protocol, r.Port}); len(holders) > 0 {
-		return nil, change.NotYet("port %d is still held by %s", r.Port, holders[0].Who())
-	}
-	return []string{fmt.Sprintf("port %d is free", r.Port)}, nil
-}
-
-// Inverse implements change.Step.
-func (Released) Inverse() []change.Step { return nil }
-
-// LookAt takes a snapshot for a step, which has an endpoint and nothing else.
-func LookAt(ctx context.Context, endpoint docker.Endpoint) (*Snapshot, error) {
-	engine := docker.Connect(endpoint)
-	defer engine.Close()
-	return (&Observer{Engine: engine, Secrets: &secret.Masker{}}).Look(ctx)
 }

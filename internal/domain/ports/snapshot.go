@@ -241,3 +241,10 @@ func Shadows(owners []Owner) []string {
 	}
 	return warnings
 }
+
+// LookAt takes a snapshot for a step, which has an endpoint and nothing else.
+func LookAt(ctx context.Context, endpoint docker.Endpoint) (*Snapshot, error) {
+	engine := docker.Connect(endpoint)
+	defer engine.Close()
+	return (&Observer{Engine: engine, Secrets: &secret.Masker{}}).Look(ctx)
+}

@@ -38,8 +38,9 @@ func (s *Service) inheritanceOf(ctx context.Context, p Project, profiles []strin
 		path := filepath.Join(p.Path, disk.Relative(mainDir, input.Path))
 		// An override that Compose finds by its name is the main worktree's own affair; one that .env names is needed.
 		needed := files.IsEnvFile(path) || main.Selection == compose.ByEnvFile && slices.Contains(main.Files, input.Path)
-		content, exists := main.Content(input.Path)
-		if _, err := os.Lstat(path); !needed || !exists || !os.IsNotExist(err) || !disk.Within(mainDir, input.Path) {
+		content, _ := main.Content(input.Path)
+		content = compose.WithOverrides(content, nil) // an active stack's are the main worktree's alone
+		if _, err := os.Lstat(path); !needed || content == nil || !os.IsNotExist(err) || !disk.Within(mainDir, input.Path) {
 			continue
 		}
 		if facts := mainFiles.factsOf(ctx, input.Path); facts.err == nil && !facts.tracked {

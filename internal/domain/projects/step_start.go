@@ -160,36 +160,3 @@ func (g Group) asRunning() Group {
 		return true
 	})
 }
-
-// Recreate makes stopped containers match the files again, and leaves them stopped.
-type Recreate struct{ Group }
-
-// Kind implements change.Step.
-func (Recreate) Kind() string { return "compose.recreate/1" }
-
-// Describe implements change.Step.
-func (r Recreate) Describe() change.Description {
-	return change.Description{Title: "Recreate " + r.described() + " without starting", Risk: change.MediumRisk, Phase: change.Starting}
-}
-
-// Apply implements change.Step.
-func (r Recreate) Apply(ctx context.Context, run *change.Run) error {
-	return r.compose(ctx, run, r.names(), "up", "--no-start", "--no-deps", "--quiet-pull")
-}
-
-// Verify implements change.Step.
-func (r Recreate) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
-	own, err := r.Containers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range r.Members {
-		if state := stateOf(ofService(own, m.Name)); state != Stopped {
-			return nil, fmt.Errorf("%s is %s, not stopped", m.Name, state)
-		}
-	}
-	return []string{list(r.names()) + " can be started as before"}, nil
-}
-
-// Inverse implements change.Step. The next start recreates whatever does not match the files.
-func (Recreate) Inverse() []change.Step { return nil }

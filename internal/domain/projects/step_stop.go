@@ -88,7 +88,7 @@ func (s Stop) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
 		return nil, change.NotYet("containers of %s are still there", list(left))
 	}
 	if s.Remove {
-		return []string{"no container is left of " + s.described()}, nil
+		return []string{"no container remains for " + s.described()}, nil
 	}
 	return []string{"no container is running for " + s.described()}, nil
 }
@@ -110,36 +110,3 @@ func (s Stop) Inverse() []change.Step {
 	// Containers that a start has just made or changed must follow the files; those that were merely stopped come back as they were.
 	return []change.Step{Start{Group: wake, AsTheyAre: s.Whole && !s.Remove}}
 }
-
-// Restart restarts its members' containers as they are.
-type Restart struct{ Group }
-
-// Kind implements change.Step.
-func (Restart) Kind() string { return "compose.restart/1" }
-
-// Describe implements change.Step.
-func (r Restart) Describe() change.Description {
-	return change.Description{Title: "Restart " + r.described(), Risk: change.MediumRisk, Phase: change.Starting, Patience: r.Patience}
-}
-
-// Apply implements change.Step.
-func (r Restart) Apply(ctx context.Context, run *change.Run) error {
-	group := r.Group
-	if slices.ContainsFunc(r.Members, func(m Member) bool { return !m.Restorable }) {
-		group = r.byLabel()
-	}
-	return group.compose(ctx, run, r.names(), "restart", "--no-deps")
-}
-
-// Verify implements change.Step.
-func (r Restart) Verify(ctx context.Context, run *change.Run) ([]string, error) {
-	return r.verifyUp(ctx, run)
-}
-
-// Testify implements change.Witness.
-func (r Restart) Testify(ctx context.Context, run *change.Run) {
-	r.lastWords(ctx, run)
-}
-
-// Inverse implements change.Step.
-func (Restart) Inverse() []change.Step { return nil }
