@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"arbiter/internal/change"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/disk"
@@ -67,9 +65,7 @@ func (w Write) Describe() change.Description {
 	} else if w.CopyOf != nil {
 		to, after = "main/"+w.Label, string(w.CopyOf)
 	}
-	// No context: a secret on a neighbouring line can be told from its surroundings only by a reader of the whole file.
-	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, after), 0) // fails only for edits of another text
-	return change.Description{Title: verb + " " + w.Label, Risk: change.MediumRisk, Phase: change.Editing, Diff: diff}
+	return change.Description{Title: verb + " " + w.Label, Risk: change.MediumRisk, Phase: change.Editing, Diff: unifiedDiff(from, to, before, after)}
 }
 
 // Ready implements change.Step.

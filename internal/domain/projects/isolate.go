@@ -69,7 +69,7 @@ func (p *preparation) tellOfRename(found clash, to string) {
 	if left = slices.DeleteFunc(left, func(name string) bool { return slices.Contains(p.leftBehind, name) }); len(left) > 0 {
 		p.leftBehind = append(p.leftBehind, left...)
 		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf(
-			"The rename leaves the data in %s behind: it is not removed, but this checkout will no longer use it.", list(left)))
+			"The data in %s stays behind, under the old name: this checkout starts with empty volumes of its own.", list(left)))
 	}
 	if found.Kind == compose.Subnet {
 		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Addresses in %s that are written in environments or commands stay as they are.", found.Value))

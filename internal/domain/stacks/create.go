@@ -40,6 +40,9 @@ func (s *Service) PlanCreate(ctx context.Context, by change.Principal, file File
 		if m.Path, err = filepath.Rel(base, p.Path); err != nil {
 			return change.Plan{}, err
 		}
+		if !strings.HasSuffix(m.Path, p.Name) {
+			m.Name = p.Name // or it would be called after whatever folder the repository is cloned into
+		}
 		s.Secrets.LearnVariables(m.EnvOverrides)
 		written.Members = append(written.Members, m)
 	}
