@@ -76,7 +76,7 @@ func setUp(e *testscript.Env, engine bool) error {
 	if engine {
 		testkit.UseEngine(t, env, e.WorkDir)
 	}
-	var placeholders []string
+	placeholders := []string{"@WORK@", e.WorkDir}
 	first := testkit.Ports(t)
 	for n := range testkit.BlockSize {
 		env[fmt.Sprint("P", n)] = strconv.Itoa(first + n)

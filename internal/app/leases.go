@@ -9,7 +9,6 @@ import (
 	"arbiter/internal/change"
 	"arbiter/internal/domain/leases"
 	"arbiter/internal/domain/processes"
-	"arbiter/internal/domain/projects"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/disk"
 )
@@ -92,19 +91,8 @@ func (a *App) Addresses(ctx context.Context, query ProjectQuery) (book AddressBo
 		if query.Identifier != "" {
 			dir = p.Path
 		}
-		if book.Addresses, err = s.projects.Addresses(ctx, p, query.Profiles); err != nil {
+		if book.Addresses, book.Warnings, err = s.projects.Addresses(ctx, p, query.Profiles); err != nil {
 			return book, err
-		}
-		conflicts, _, err := s.projects.Conflicts(ctx, &p, query.Profiles)
-		if err != nil {
-			return book, err
-		}
-		// An address that something else holds would lead a script to the wrong database.
-		for _, conflict := range conflicts {
-			if conflict.Kind == projects.RuntimeCollision && !slices.ContainsFunc(conflict.Claims, func(c projects.Claim) bool { return c.ProjectID == p.ID && c.Running }) {
-				book.Addresses = slices.DeleteFunc(book.Addresses, func(a change.Address) bool { return a.Port == conflict.Port && a.Protocol == conflict.Protocol })
-				book.Warnings = append(book.Warnings, conflict.Message+", so that address is left out. Run `arbiter up`.")
-			}
 		}
 	}
 	book.Leases = slices.DeleteFunc(book.Leases, func(l leases.Lease) bool { return l.Path != dir })

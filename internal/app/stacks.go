@@ -58,7 +58,7 @@ func (a *App) Stacks(ctx context.Context, page Page) (list StackList, err error)
 // Stack reads one stack.
 func (a *App) Stack(ctx context.Context, query StackQuery) (stacks.Stack, error) {
 	_, stack, err := a.stack(ctx, query.Identifier)
-	return stack, err
+	return stack, cmp.Or(err, stack.Usable())
 }
 
 // CreateStack writes a new stack's file.

@@ -42,17 +42,30 @@ func addressesOf(containers []docker.Container) []change.Address {
 }
 
 // Addresses says where a project can be reached: as its containers have it, or for those that do not run, as its files do.
-func (s *Service) Addresses(ctx context.Context, p Project, profiles []string) ([]change.Address, error) {
-	summary, group, err := s.Read(ctx, p, profiles)
+// A port that a start would have to move is left out, since it leads to something else.
+func (s *Service) Addresses(ctx context.Context, p Project, profiles []string) (addresses []change.Address, warnings []string, err error) {
+	model, err := s.load(ctx, p, s.request(p, true, profiles))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	own, _ := group.Containers(ctx) // with no engine, or under another checkout's name, nothing of this one runs
-	for _, published := range summary.Ports {
-		if !published.Active || published.AnyOne || stateOf(ofService(own, published.Service)) == Running {
+	view, err := s.survey(ctx, &p, model, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, err := view.changes(s.Search, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	own := view.subject.own
+	for _, published := range model.Ports {
+		if !published.Active || published.AnyOne || stateOf(view.subject.containersOf(published.Service)) == Running {
 			continue
 		}
-		planned := docker.Planned(group.Program.Name, published.Service)
+		if i := slices.IndexFunc(changes, func(c PortChange) bool { return c.claim.Publication == published }); i >= 0 {
+			warnings = append(warnings, changes[i].Because+", so that address is left out. Run `arbiter up`.")
+			continue
+		}
+		planned := docker.Planned(view.subject.composeName, published.Service)
 		addr := cmp.Or(ports.Bind(published.Protocol, published.HostIP, 0).Addr, netip.IPv4Unspecified())
 		for offset := range uint16(published.Size()) {
 			planned.Ports = append(planned.Ports, docker.Published{
@@ -61,9 +74,9 @@ func (s *Service) Addresses(ctx context.Context, p Project, profiles []string) (
 		}
 		own = append(own, planned)
 	}
-	addresses := addressesOf(own)
+	addresses = addressesOf(own)
 	slices.SortStableFunc(addresses, func(a, b change.Address) int {
 		return cmp.Or(strings.Compare(a.Service, b.Service), cmp.Compare(a.ContainerPort, b.ContainerPort))
 	})
-	return addresses, nil
+	return addresses, warnings, nil
 }

@@ -2,6 +2,7 @@ package projects
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"arbiter/internal/change"
@@ -62,7 +63,7 @@ func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *c
 
 	c.firstName = c.composeName
 	if !c.summary.Shared {
-		c.homes = []string{home}
+		c.homes = append([]string{home}, c.movedFrom(all)...)
 	}
 	c.own, c.rivals = containersNamed(c.composeName, c.homes, all)
 	c.former = slices.DeleteFunc(fromHere, func(container docker.Container) bool {
@@ -72,18 +73,41 @@ func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *c
 	return c
 }
 
+// movedFrom finds directories that are gone, and whose containers are this project's as far as anyone can tell:
+// they have its name, and either its very services and images, or a person has said so by relinking it.
+func (c *checkout) movedFrom(all []docker.Container) []string {
+	byDir := map[string][]docker.Container{}
+	for _, container := range all {
+		if container.Project() == c.composeName && isGone(container.WorkingDir()) {
+			byDir[container.WorkingDir()] = append(byDir[container.WorkingDir()], container)
+		}
+	}
+	var dirs []string
+	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
+		differs := slices.ContainsFunc(byDir[dir], func(container docker.Container) bool {
+			service, known := c.summary.Service(container.Service())
+			return !known || service.Image != "" && service.Image != container.Image
+		}) || slices.ContainsFunc(c.summary.Services, func(service compose.Service) bool {
+			return service.Active && service.Replicas > 0 && len(ofService(byDir[dir], service.Name)) == 0
+		})
+		if !differs || disk.Within(cmp.Or(c.formerPath, c.Path), dir) {
+			dirs = append(dirs, disk.RealPath(dir))
+		}
+	}
+	return dirs
+}
+
 func (c *checkout) usesFile(path string) bool {
 	return len(c.summary.Files) == 0 || disk.RealPath(path) == disk.RealPath(c.summary.Files[0])
 }
 
 // containersNamed splits the containers of a Compose name into a directory's own and those of other directories.
-// Those of a directory that is gone count as its own, since that is what a moved project looks like.
 func containersNamed(name string, homes []string, all []docker.Container) (own, rivals []docker.Container) {
 	for _, container := range all {
 		if container.Project() != name || name == "" || container.OneOff() {
 			continue
 		}
-		if dir := container.WorkingDir(); len(homes) == 0 || isGone(dir) || slices.Contains(homes, disk.RealPath(dir)) {
+		if len(homes) == 0 || slices.Contains(homes, disk.RealPath(container.WorkingDir())) {
 			own = append(own, container)
 		} else {
 			rivals = append(rivals, container)
@@ -123,7 +147,7 @@ func (c *checkout) makesWay(container docker.Container) bool {
 	return slices.ContainsFunc(c.own, func(own docker.Container) bool { return own.ID == container.ID }) || stoppedBy(c.leaving, container, true)
 }
 
-// madeIt reports whether a container came from this directory, or from one that is gone.
+// madeIt reports whether a container came from one of the checkout's own directories.
 func (c *checkout) madeIt(container docker.Container) bool {
 	own, _ := containersNamed(container.Project(), c.homes, []docker.Container{container})
 	return len(own) > 0 || container.OneOff()

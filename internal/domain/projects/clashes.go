@@ -53,7 +53,7 @@ func (v *survey) clashes(c *checkout) []clash {
 func (v *survey) clashOver(c *checkout, name compose.Name) (clash, bool) {
 	var kept *clash
 	for _, other := range v.checkouts {
-		if other == c || !other.wants(name) || name.Kind != compose.ProjectName && !c.isTwin(other) {
+		if other == c || !other.wants(name) || !c.competesFor(name, other) {
 			continue
 		}
 		found := clash{Name: name, other: other, rival: "the checkout in " + other.Path, held: v.holds(other, name)}

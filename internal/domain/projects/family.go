@@ -41,9 +41,23 @@ func (c *checkout) isSibling(other *checkout) bool {
 
 func (c *checkout) isMainOf(other *checkout) bool { return other.family.main == c.Path }
 
-// isTwin reports whether two checkouts are of one project. Different projects that name the same volume or network mean to share it.
-func (c *checkout) isTwin(other *checkout) bool {
-	return c.isSibling(other) || c.summary.Shape == other.summary.Shape
+// competesFor reports whether two checkouts that want the same name should each have their own. Two checkouts of one
+// project should. Different projects that name the same volume or network mean to share it, unless the same service would write to it in both.
+func (c *checkout) competesFor(name compose.Name, other *checkout) bool {
+	sameWriter := name.Kind == compose.VolumeName && slices.ContainsFunc(c.summary.Mounts[name.Value], func(service string) bool {
+		return slices.Contains(other.summary.Mounts[name.Value], service)
+	})
+	return name.Kind == compose.ProjectName || sameWriter || c.isSibling(other) || c.summary.Shape == other.summary.Shape ||
+		c.lineage() != "" && c.lineage() == other.lineage()
+}
+
+// lineage is the same for the same folder in two clones of one repository.
+func (c *checkout) lineage() string {
+	checkout := git.Find(c.Path)
+	if checkout == nil {
+		return ""
+	}
+	return checkout.Origin() + " " + disk.Relative(checkout.Root, c.Path)
 }
 
 // neighbours reads the checkouts that are not registered but may want the subject's names and ports:

@@ -64,6 +64,7 @@ type fixer struct {
 
 func (p *preparation) newFixer(model *compose.Model) *fixer {
 	f := &fixer{files: newWorkspace(p.project.Path), model: model, ways: slices.Concat(sourceWays, overrideWays), target: p.Write, version: p.ComposeVersion}
+	f.files.copies = p.heir.originals
 	if p.Part != nil {
 		f.files.labelFrom = filepath.Dir(p.project.Path)
 		// A stack hands each .env back as it found it, so its lasting edits go elsewhere if they can.
@@ -210,12 +211,15 @@ func (f *fixer) followLinks(ctx context.Context, before *compose.Model, moves []
 		}
 		return f.accept(ctx, edits, func(edited *compose.Model) error { return before.Prove(edited, moves) }) == nil
 	}
-	links := f.model.Links(before, moves)
-	if len(links) == 0 || follow(links) {
-		return
+	// Found afresh each time, since an accepted edit shifts the bytes after it. Copies are retargeted as a whole, later.
+	links := func(variable string) []compose.Link {
+		return slices.DeleteFunc(f.model.Links(before, moves), func(link compose.Link) bool {
+			return f.files.copies[link.Place.File] != nil || variable != "" && link.Variable != variable
+		})
 	}
-	for _, link := range links {
-		// Found afresh each time, since an accepted edit shifts the bytes after it.
-		follow(slices.DeleteFunc(f.model.Links(before, moves), func(other compose.Link) bool { return other.Variable != link.Variable }))
+	if all := links(""); len(all) > 0 && !follow(all) {
+		for _, link := range all {
+			follow(links(link.Variable))
+		}
 	}
 }

@@ -15,7 +15,7 @@ func (s *Service) rememberMoves(ctx context.Context, p Project, moves []compose.
 			if move.Protocol != "tcp" || move.Size() > 1 {
 				continue
 			}
-			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO former_ports VALUES (?, ?, ?, ?)`, p.ID, move.First, move.Service, move.Target); err != nil {
+			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO former_ports VALUES (?, ?, ?, ?)`, p.Path, move.First, move.Service, move.Target); err != nil {
 				return err
 			}
 		}
@@ -23,7 +23,7 @@ func (s *Service) rememberMoves(ctx context.Context, p Project, moves []compose.
 	})
 }
 
-// Follow finds the TCP port of a project that a host port stands for, or stood for before Arbiter moved it.
+// Follow finds the TCP port of a project that a host port stands for, or stood for before Arbiter moved it, here or in the main worktree.
 // The publication that it returns is for that one port.
 func (s *Service) Follow(ctx context.Context, p Project, summary *compose.Summary, port uint16) (compose.Publication, bool, error) {
 	for _, found := range summary.Ports {
@@ -33,7 +33,8 @@ func (s *Service) Follow(ctx context.Context, p Project, summary *compose.Summar
 	}
 	var service string
 	var target uint16
-	err := s.DB.Reader().QueryRowContext(ctx, `SELECT service, target FROM former_ports WHERE project_id = ? AND port = ?`, p.ID, port).Scan(&service, &target)
+	err := s.DB.Reader().QueryRowContext(ctx, `SELECT service, target FROM former_ports WHERE path IN (?1, ?2) AND port = ?3 ORDER BY path = ?1 DESC`,
+		p.Path, familyOf(p.Path).main, port).Scan(&service, &target)
 	if errors.Is(err, sql.ErrNoRows) {
 		return compose.Publication{}, false, nil
 	}

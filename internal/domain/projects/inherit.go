@@ -1,11 +1,12 @@
 package projects
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"arbiter/internal/domain/files"
@@ -33,44 +34,54 @@ func (s *Service) inheritanceOf(ctx context.Context, p Project, profiles []strin
 		return inheritance{} // then the worktree's own error, if it has one, says what is missing
 	}
 	heir := inheritance{main: main, originals: compose.Edits{}, copies: compose.Edits{}}
-	mainFiles := newWorkspace(mainDir)
+	mainFiles, mainRoot, root := newWorkspace(mainDir), git.Root(mainDir), git.Root(p.Path)
+	intoMain := regexp.MustCompile(`(?m)` + regexp.QuoteMeta(mainRoot) + `([/:"'\s]|$)`)
 	for _, input := range main.Inputs {
-		path := filepath.Join(p.Path, disk.Relative(mainDir, input.Path))
+		path := filepath.Join(root, disk.Relative(mainRoot, input.Path))
 		// An override that Compose finds by its name is the main worktree's own affair; one that .env names is needed.
 		needed := files.IsEnvFile(path) || main.Selection == compose.ByEnvFile && slices.Contains(main.Files, input.Path)
 		content, _ := main.Content(input.Path)
 		content = compose.WithOverrides(content, nil) // an active stack's are the main worktree's alone
-		if _, err := os.Lstat(path); !needed || content == nil || !os.IsNotExist(err) || !disk.Within(mainDir, input.Path) {
+		if _, err := os.Lstat(path); !needed || content == nil || !os.IsNotExist(err) || !disk.Within(mainRoot, input.Path) {
 			continue
 		}
 		if facts := mainFiles.factsOf(ctx, input.Path); facts.err == nil && !facts.tracked {
-			heir.originals[path] = content
 			// A path into the main worktree would share its data.
-			heir.copies[path] = append([]byte{}, bytes.ReplaceAll(content, []byte(git.Root(mainDir)+"/"), []byte(git.Root(p.Path)+"/"))...)
+			copied := intoMain.ReplaceAllFunc(content, func(match []byte) []byte { return slices.Concat([]byte(root), match[len(mainRoot):]) })
+			heir.originals[path], heir.copies[path] = content, append([]byte{}, copied...)
 		}
 	}
 	return heir
 }
 
-// retarget makes the copied URLs mean this checkout's services, where they meant the main worktree's on other ports.
-// From there they follow any move, like the project's own.
-func (heir inheritance) retarget(ctx context.Context, model *compose.Model) (*compose.Model, error) {
+// retarget makes every address in the copies that meant one of the main worktree's services mean this checkout's.
+func (p *preparation) retarget(ctx context.Context) error {
+	heir, f := p.heir, p.fixer
 	if len(heir.copies) == 0 {
-		return model, nil
+		return nil
 	}
-	var moves []compose.Move
+	var moves, unmoved []compose.Move
 	for _, theirs := range heir.main.Ports {
-		for _, ours := range model.Ports {
-			if ours.Service == theirs.Service && ours.Target == theirs.Target && ours.Protocol == theirs.Protocol && ours.First != theirs.First {
-				moves = append(moves, compose.Move{Publication: theirs, To: ours.First})
-			}
+		i := slices.IndexFunc(f.model.Ports, func(ours compose.Publication) bool {
+			return ours.Service == theirs.Service && ours.Target == theirs.Target && ours.Protocol == theirs.Protocol && ours.First != theirs.First
+		})
+		if i >= 0 {
+			moves = append(moves, compose.Move{Publication: theirs, To: f.model.Ports[i].First})
+		} else {
+			unmoved = append(unmoved, compose.Move{Publication: theirs, To: theirs.First})
 		}
 	}
-	links := slices.DeleteFunc(model.Links(heir.main, moves), func(link compose.Link) bool { return heir.copies[link.Place.File] == nil })
-	if len(links) == 0 {
-		return model, nil
+	before := f.model
+	edits := before.Retarget(heir.main, moves, slices.Sorted(maps.Keys(heir.copies)))
+	if err := f.accept(ctx, edits, func(edited *compose.Model) error { return before.ProveRenames(edited, nil) }); err != nil {
+		return fmt.Errorf("the main worktree's env files cannot be made this one's: %w", err)
 	}
-	return model.With(ctx, model.Follow(links))
+	for _, mention := range f.model.Mentions(heir.main, slices.Concat(moves, unmoved), nil) {
+		if heir.copies[mention.Place.File] != nil {
+			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("%s still has the main worktree's port %s.", p.view.subject.place(mention.Place), mention.Port))
+		}
+	}
+	return nil
 }
 
 func (heir inheritance) forecast(dir string) []string {

@@ -3,7 +3,7 @@ package projects
 import (
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
@@ -62,12 +62,12 @@ func (p *preparation) tellOfRename(found clash, to string) {
 
 	var left []string
 	for _, volume := range p.view.volumes() {
-		if found.Kind == compose.ProjectName && volume.Project == found.Value || found.Name == (compose.Name{Kind: compose.VolumeName, Value: volume.Name}) {
+		if found.Kind == compose.ProjectName && volume.Project == found.Value && strings.HasPrefix(volume.Name, found.Value+"_") ||
+			found.Name == (compose.Name{Kind: compose.VolumeName, Value: volume.Name}) {
 			left = append(left, volume.Name)
 		}
 	}
-	if left = slices.DeleteFunc(left, func(name string) bool { return slices.Contains(p.leftBehind, name) }); len(left) > 0 {
-		p.leftBehind = append(p.leftBehind, left...)
+	if len(left) > 0 {
 		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf(
 			"The data in %s stays behind, under the old name: this checkout starts with empty volumes of its own.", list(left)))
 	}

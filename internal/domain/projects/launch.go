@@ -163,8 +163,10 @@ func (p *preparation) reserveKept(ctx context.Context) {
 			p.plan.Reserves = append(p.plan.Reserves, name.String())
 		}
 	}
-	if len(p.view.volumesOf(subject.composeName)) == 0 {
+	if volumes, last := p.view.volumesOf(subject.composeName), p.view.lastUsers[subject.composeName]; len(volumes) == 0 {
 		p.remember(ctx, p.view, subject) // any volumes that appear will be this checkout's
+	} else if isGone(last) && last != subject.formerPath {
+		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("The data in %s was last used from %s, which no longer exists.", list(volumes), last))
 	}
 	for _, c := range p.view.claims {
 		moves := slices.ContainsFunc(p.changes, func(change PortChange) bool { return change.claim == c })

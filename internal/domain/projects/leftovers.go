@@ -62,7 +62,10 @@ func (v *survey) leftovers(endpoint docker.Endpoint) []Leftover {
 }
 
 func (v *survey) isWanted(kind compose.NameKind, value string) bool {
-	return slices.ContainsFunc(v.checkouts, func(c *checkout) bool { return c.wants(compose.Name{Kind: kind, Value: value}) })
+	return slices.ContainsFunc(v.checkouts, func(c *checkout) bool {
+		return kind == compose.ProjectName && c.composeName == value ||
+			kind == compose.VolumeName && c.summary.Mounts[value] != nil || kind == compose.NetworkName && slices.Contains(c.summary.Joins, value)
+	})
 }
 
 func (v *survey) leftoverOf(name, path string, endpoint docker.Endpoint) Leftover {

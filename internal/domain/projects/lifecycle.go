@@ -90,6 +90,28 @@ func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles
 	return plan, err
 }
 
+// PlanNarrowing plans to stop the services that one set of profiles turned on and another does not.
+func (s *Service) PlanNarrowing(ctx context.Context, p Project, from, to []string) (change.Plan, error) {
+	c, err := s.lifecycleCheckout(ctx, p, from)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	next, err := s.load(ctx, p, s.request(p, true, to))
+	if err != nil {
+		return change.Plan{}, err
+	}
+	plan, step := s.newPlan(StopAction, c, from), Stop{Group: s.group(c, from)}
+	step.Members = slices.DeleteFunc(membersOf(c, false), func(m Member) bool {
+		was, _ := c.summary.Service(m.Name)
+		will, _ := next.Service(m.Name)
+		return !was.Active || will.Active
+	})
+	if len(step.Members) > 0 {
+		plan.Steps, plan.Forecast = []change.Step{step}, []string{step.described() + " stops, with its profile"}
+	}
+	return plan, nil
+}
+
 // PlanRestart plans to restart a project's running containers as they are.
 func (s *Service) PlanRestart(ctx context.Context, p Project, profiles []string) (change.Plan, error) {
 	c, err := s.lifecycleCheckout(ctx, p, profiles)

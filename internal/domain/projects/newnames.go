@@ -11,6 +11,7 @@ import (
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
+	"arbiter/internal/system/docker"
 	"arbiter/internal/system/git"
 )
 
@@ -55,7 +56,12 @@ func (c *checkout) suffix() string {
 
 func (v *survey) isFree(name compose.Name) bool {
 	wanted := slices.ContainsFunc(v.checkouts, func(c *checkout) bool { return c.wants(name) })
-	return !wanted && !v.isReserved(name) && v.engineHolder(v.subject, name) == ""
+	// Data that is left under the name may be another checkout's, whose fix git clean has removed.
+	othersData := slices.ContainsFunc(v.volumes(), func(volume docker.Volume) bool {
+		named := name == compose.Name{Kind: compose.ProjectName, Value: volume.Project} || name == compose.Name{Kind: compose.VolumeName, Value: volume.Name}
+		return named && v.lastUsers[volume.Project] != v.subject.Path
+	})
+	return !wanted && !othersData && !v.isReserved(name) && v.engineHolder(v.subject, name) == ""
 }
 
 // newSubnet finds a free block of the same size.

@@ -39,6 +39,6 @@ func (s *Service) PlanWithoutOverrides(ctx context.Context, p Project) (change.P
 	}
 	w := newWorkspace(p.Path)
 	w.labelFrom = filepath.Dir(p.Path)
-	steps, _, err := w.steps(ctx, edits, nil)
+	steps, _, err := w.steps(ctx, edits)
 	return change.Plan{Project: p.Subject(), Steps: steps, Locks: []string{"project " + p.Path}}, err
 }

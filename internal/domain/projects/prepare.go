@@ -67,9 +67,8 @@ type preparation struct {
 	plan    change.Plan
 	changes []PortChange
 	renamed int
-	// retired are containers under the Compose name that is being given up, and leftBehind are volumes.
-	retired    []docker.Container
-	leftBehind []string
+	// retired are containers under the Compose name that is being given up.
+	retired []docker.Container
 }
 
 // PlanFix plans the edits that let a project run beside the others, and what has to be started or recreated after them.
@@ -78,7 +77,7 @@ func (s *Service) PlanFix(ctx context.Context, project Project, options FixOptio
 		return Fix{}, fault.New(fault.Invalid, "write must be %s or %s, not %q", Source, Override, options.Write)
 	}
 	p := &preparation{Service: s, FixOptions: options, project: project}
-	for _, stage := range []func(context.Context) error{p.read, p.resurvey, p.isolate, p.checkStartable, p.movePorts, p.planEdits, p.planContainers} {
+	for _, stage := range []func(context.Context) error{p.read, p.resurvey, p.isolate, p.checkStartable, p.movePorts, p.retarget, p.planEdits, p.planContainers} {
 		if err := stage(ctx); err != nil {
 			return Fix{}, err
 		}
@@ -99,9 +98,6 @@ func (p *preparation) read(ctx context.Context) error {
 		}
 	}
 	model, onDisk, stale, err := p.loadFresh(ctx, p.project, request)
-	if err == nil {
-		model, err = p.heir.retarget(ctx, model)
-	}
 	if err != nil {
 		return err
 	}
@@ -175,6 +171,9 @@ func (p *preparation) mentions(before *compose.Model, moves []compose.Move) []st
 	}
 	places := map[string][]string{}
 	for _, mention := range p.fixer.model.Mentions(before, moves, nearby) {
+		if p.heir.copies[mention.Place.File] != nil {
+			continue // retarget sees to those
+		}
 		if places[mention.Port] == nil {
 			order = append(order, mention.Port)
 		}
@@ -188,7 +187,7 @@ func (p *preparation) mentions(before *compose.Model, moves []compose.Move) []st
 
 func (p *preparation) planEdits(ctx context.Context) error {
 	fixed := p.fixer.model
-	steps, notes, err := p.fixer.files.steps(ctx, fixed.Edits(), p.heir.originals)
+	steps, notes, err := p.fixer.files.steps(ctx, fixed.Edits())
 	if err != nil {
 		return err
 	}

@@ -26,11 +26,11 @@ func upsert(ctx context.Context, tx *sql.Tx, entered, dir string) error {
 
 func (s *Service) stored(ctx context.Context, where string, args ...any) ([]Project, error) {
 	return db.Collect(ctx, s.DB.Reader(), func(rows *sql.Rows) (p Project, err error) {
-		err = rows.Scan(&p.ID, &p.Path, &p.composeName, &p.cache, &p.order, &p.linked)
+		err = rows.Scan(&p.ID, &p.Path, &p.composeName, &p.cache, &p.order, &p.linked, &p.formerPath)
 		p.Name = filepath.Base(p.Path)
 		s.Secrets.Keep(p.Name, p.Path)
 		return p, err
-	}, `SELECT id, path, compose_name, cache, rowid, linked FROM projects WHERE `+where+` ORDER BY path`, args...)
+	}, `SELECT id, path, compose_name, cache, rowid, linked, former_path FROM projects WHERE `+where+` ORDER BY path`, args...)
 }
 
 // Register adds the project in a directory, or returns it if it is known. Its id never changes.
@@ -105,7 +105,7 @@ func (s *Service) Relink(ctx context.Context, by change.Principal, p Project, pa
 		return Project{}, err
 	}
 	// The new place may have been registered already, merely by being used.
-	err = s.DB.Exec(ctx, `UPDATE OR REPLACE projects SET path = ?, compose_name = ?, cache = NULL WHERE id = ?`, dir, compose.NameFor(entered), p.ID)
+	err = s.DB.Exec(ctx, `UPDATE OR REPLACE projects SET former_path = path, path = ?, compose_name = ?, cache = NULL WHERE id = ?`, dir, compose.NameFor(entered), p.ID)
 	if err != nil {
 		return Project{}, err
 	}

@@ -47,6 +47,8 @@ type Project struct {
 	// composeName is what Compose calls the project when the files do not say. It differs from Name behind a symbolic link.
 	composeName string
 	cache       []byte
+	// formerPath is where it was before it was relinked.
+	formerPath string
 	// order counts up with each registration.
 	order int
 	// linked is true for a linked git worktree.

@@ -21,7 +21,9 @@ type workspace struct {
 	dir string
 	// labelFrom is where paths are shown from. In a plan for several projects it is above dir.
 	labelFrom string
-	facts     map[string]fileFacts
+	// copies has the original of each file that is copied from the main worktree. It may lie above the project.
+	copies compose.Edits
+	facts  map[string]fileFacts
 }
 
 type fileFacts struct {
@@ -49,7 +51,7 @@ func (w *workspace) factsOf(ctx context.Context, path string) fileFacts {
 // permit says why edits may not be made. A file outside the project may be another project's too, whatever leads to it.
 func (w *workspace) permit(ctx context.Context, edits compose.Edits, mayTouchTracked bool) error {
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
-		if !disk.Within(w.dir, path) {
+		if !disk.Within(w.dir, path) && w.copies[path] == nil {
 			return fmt.Errorf("%s is outside the project", path)
 		}
 		facts := w.factsOf(ctx, path)
@@ -68,7 +70,7 @@ func (w *workspace) permit(ctx context.Context, edits compose.Edits, mayTouchTra
 
 // steps writes a model's edits; those that are copies are shown against their originals.
 // Compose files go first, so that an env file never names one that is not there.
-func (w *workspace) steps(ctx context.Context, edits, originals compose.Edits) (steps []change.Step, notes []string, err error) {
+func (w *workspace) steps(ctx context.Context, edits compose.Edits) (steps []change.Step, notes []string, err error) {
 	if err := w.permit(ctx, edits, true); err != nil {
 		return nil, nil, fault.New(fault.Unfixable, "%w", err).Try("Make it writable, then try again.")
 	}
@@ -76,13 +78,13 @@ func (w *workspace) steps(ctx context.Context, edits, originals compose.Edits) (
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
 		write := files.Write{
 			Path: path, Label: disk.Relative(w.labelFrom, path), After: files.Content{Exists: edits[path] != nil, Bytes: edits[path]},
-			HoldsSecrets: files.IsEnvFile(path), CopyOf: originals[path],
+			HoldsSecrets: files.IsEnvFile(path), CopyOf: w.copies[path],
 		}
 		if write.Before, err = files.Read(path); err != nil {
 			return nil, nil, err
 		}
 		if w.factsOf(ctx, path).tracked {
-			notes = append(notes, fmt.Sprintf("git tracks %s, so this edit will show in git status.", write.Label))
+			notes = append(notes, fmt.Sprintf("git tracks %s, so this edit will show in git status. It suits this checkout alone: do not commit it.", write.Label))
 		}
 		exclude, shows, err := w.exclusion(ctx, write)
 		if err != nil {

@@ -41,7 +41,7 @@ func (p Prober) checkHTTP(ctx context.Context, gate Gate, result *Result) error 
 				return err
 			}
 			target, result.Target, result.decision = location, location.String(), policy.Decide(ctx, to)
-		case status >= 200 && status < 400 && (gate.ExpectedStatus == 0 || gate.ExpectedStatus == http.StatusOK):
+		case status >= 200 && status < 400 && gate.ExpectedStatus == 0:
 			return nil
 		default:
 			return errors.New(result.Message)

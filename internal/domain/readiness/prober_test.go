@@ -67,7 +67,7 @@ func TestHTTPGates(t *testing.T) {
 	defer secure.Close()
 	for gate, want := range map[Gate]string{
 		{Path: "/empty"}:                      "",
-		{Path: "/empty", ExpectedStatus: 201}: "answers 204",
+		{Path: "/empty", ExpectedStatus: 200}: "answers 204",
 		{Path: "/busy"}:                       "answers 503",
 		{Path: "/busy", ExpectedStatus: 503}:  "",
 		{Path: "/moved"}:                      "answers 503",

@@ -16,6 +16,8 @@ type record struct {
 	Path string `json:"path"`
 	// Members are the projects' paths, in boot order.
 	Members []string `json:"members"`
+	// Profiles are by path.
+	Profiles map[string][]string `json:"profiles"`
 }
 
 func (s *Service) active() (record, files.Content, error) {

@@ -50,6 +50,14 @@ type Stack struct {
 // Subject is the stack as the pipeline knows it.
 func (s Stack) Subject() change.Project { return change.Project{ID: s.ID, Name: s.Name} }
 
+// Usable says why the stack's file cannot be used, if it cannot.
+func (s Stack) Usable() error {
+	if s.Error == "" {
+		return nil
+	}
+	return fault.New(fault.InvalidStack, "%s", s.Error).Try("Mend the file; `arbiter stack schema` prints its format.")
+}
+
 // Steps has a zero value of each step of this package.
 func Steps() []change.Step { return []change.Step{Boot{}, Activate{}} }
 
@@ -64,6 +72,9 @@ func (s *Service) read(path string, active record) Stack {
 	}
 	if err != nil {
 		stack.File, stack.Error = File{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}, err.Error()
+		if stack.Active {
+			stack.Name = active.Name
+		}
 		return stack
 	}
 	stack.Stages, _ = stack.stages() // parse has refused any cycle
@@ -111,15 +122,19 @@ func (s *Service) List(ctx context.Context) ([]Stack, error) {
 	}
 	active, _, err := s.active()
 	var all []Stack
+	if active.Path != "" {
+		paths = append(paths, active.Path)
+	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, s.nearby()...)))) {
-		if _, err := os.Lstat(path); err == nil {
+		if _, err := os.Lstat(path); err == nil || path == active.Path {
 			all = append(all, s.read(path, active))
 		}
 	}
 	return all, err
 }
 
-// Find looks a stack up by name, id or, for a person, the path of any file. Of several with one name, a nearby one wins.
+// Find looks a stack up by name, id or, for a person, the path of any file. Of several with one name, the nearest wins.
+// Its file may be unusable only if it is the active one, which can still be stopped.
 func (s *Service) Find(ctx context.Context, by change.Principal, reference string) (Stack, error) {
 	all, err := s.List(ctx)
 	if err != nil {
@@ -130,9 +145,10 @@ func (s *Service) Find(ctx context.Context, by change.Principal, reference strin
 	found := slices.DeleteFunc(all, func(stack Stack) bool {
 		return stack.Name != reference && stack.Path != path && (len(reference) < shortestID || !strings.HasPrefix(stack.ID, reference))
 	})
-	nearby := s.nearby()
-	if near := slices.DeleteFunc(slices.Clone(found), func(stack Stack) bool { return !slices.Contains(nearby, stack.Path) }); len(near) > 0 {
-		found = near
+	for _, near := range s.nearby() {
+		if i := slices.IndexFunc(found, func(stack Stack) bool { return stack.Path == near }); i >= 0 {
+			found = found[i : i+1]
+		}
 	}
 	if _, err := disk.Read(path); len(found) == 0 && err == nil && by.Role == change.Person {
 		active, _, _ := s.active()
@@ -143,8 +159,8 @@ func (s *Service) Find(ctx context.Context, by change.Principal, reference strin
 		return Stack{}, fault.New(fault.NotFound, "no known stack is called %q", reference).Try("See `arbiter stack list`.")
 	case len(found) > 1:
 		return Stack{}, fault.New(fault.Ambiguous, "%q could be %s or %s", reference, found[0].Path, found[1].Path).Try("Use its path.")
-	case found[0].Error != "":
-		return Stack{}, fault.New(fault.InvalidStack, "%s", found[0].Error).Try("Mend the file; `arbiter stack schema` prints its format.")
+	case found[0].Error != "" && !found[0].Active:
+		return Stack{}, found[0].Usable()
 	}
 	return found[0], s.remember(ctx, found[0].Path)
 }
@@ -161,6 +177,9 @@ type member struct {
 
 // membersOf finds each member's project, in boot order.
 func (s *Service) membersOf(ctx context.Context, by change.Principal, stack Stack) ([]member, error) {
+	if err := stack.Usable(); err != nil {
+		return nil, err
+	}
 	var members []member
 	for _, name := range slices.Concat(stack.Stages...) {
 		m := stack.Members[stack.index(name)]

@@ -20,9 +20,7 @@ const (
 )
 
 func newPlan(action change.Action, stack Stack) change.Plan {
-	plan := change.Plan{Action: action, Project: stack.Subject(), Arguments: map[string]string{"stack": stack.Path}, Locks: []string{"stacks"}}
-	plan.Pins = append(plan.Pins, stack.pin)
-	return plan
+	return change.Plan{Action: action, Project: stack.Subject(), Arguments: map[string]string{"stack": stack.Path}, Locks: []string{"stacks"}}
 }
 
 // PlanSwitch plans the way from the active stack to another: stop what only the old one needs, exchange the overrides, settle ports, boot.
@@ -35,13 +33,23 @@ func (s *Service) PlanSwitch(ctx context.Context, by change.Principal, stack Sta
 	if err != nil {
 		return projects.Fix{}, err
 	}
-	next := record{Name: stack.Name, Path: stack.Path}
+	next := record{Name: stack.Name, Path: stack.Path, Profiles: map[string][]string{}}
 	for _, m := range members {
-		next.Members = append(next.Members, m.project.Path)
+		next.Members, next.Profiles[m.project.Path] = append(next.Members, m.project.Path), m.Profiles
 	}
 	whole := projects.Fix{Plan: newPlan(Switch, stack)}
+	whole.Plan.Pins = append(whole.Plan.Pins, stack.pin)
 	if err := s.retire(ctx, by, &whole.Plan, without(old.Members, next.Members), true); err != nil {
 		return projects.Fix{}, err
+	}
+	for _, m := range members {
+		if was := old.Profiles[m.project.Path]; len(without(was, m.Profiles)) > 0 {
+			narrowing, err := s.Projects.PlanNarrowing(ctx, m.project, was, m.Profiles)
+			if err != nil {
+				return projects.Fix{}, err
+			}
+			whole.Plan.Join(narrowing)
+		}
 	}
 	boot, err := s.planMembers(ctx, members, &whole)
 	if err != nil {
@@ -137,7 +145,8 @@ func (s *Service) planMembers(ctx context.Context, members []member, whole *proj
 	return boot, nil
 }
 
-// PlanStop plans to stop a stack's members. If another stack is active, the members that it has too are left running.
+// PlanStop plans to stop a stack's members: for the active one, those that it was started with, whatever has become of its file.
+// If another stack is active, the members that it has too are left running.
 func (s *Service) PlanStop(ctx context.Context, by change.Principal, stack Stack) (change.Plan, error) {
 	active, recorded, err := s.active()
 	if err != nil {

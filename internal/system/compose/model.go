@@ -46,6 +46,10 @@ type Summary struct {
 	Ports      []Publication
 	// Names are what the project would take on the engine, besides ports.
 	Names []Name
+	// Mounts gives, for every named volume, external ones too, the services that have it.
+	Mounts map[string][]string
+	// Joins names every network, external ones too.
+	Joins []string
 	// Shared is the project's own word that its checkouts use the same containers and data on purpose.
 	Shared bool
 	// Shape is equal for two checkouts of one project, whatever their ports and names.
@@ -63,6 +67,8 @@ type Summary struct {
 // Service is what Arbiter needs to know of a service in order to start and verify it.
 type Service struct {
 	Name string
+	// Image is empty if it is built.
+	Image string
 	// Active is false under a profile that is off.
 	Active   bool
 	Replicas int

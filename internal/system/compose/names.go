@@ -57,9 +57,15 @@ func (m *Model) collectNames(active *types.Project) {
 	}
 	used := m.project.WithoutUnnecessaryResources()
 	shape := sha256.New()
+	m.Mounts = map[string][]string{}
 	for _, name := range used.ServiceNames() {
 		service := used.Services[name]
 		add(ContainerName, service.ContainerName)
+		for _, mount := range service.Volumes {
+			if volume := used.Volumes[mount.Source].Name; mount.Type == types.VolumeTypeVolume && volume != "" {
+				m.Mounts[volume] = append(m.Mounts[volume], name)
+			}
+		}
 		image := service.Image
 		if service.Build != nil {
 			for _, tag := range append([]string{image}, service.Build.Tags...) {
@@ -78,7 +84,7 @@ func (m *Model) collectNames(active *types.Project) {
 	}
 	for _, key := range used.NetworkNames() {
 		network := used.Networks[key]
-		if bool(network.External) || isShared(network.Extensions) {
+		if m.Joins = append(m.Joins, network.Name); bool(network.External) || isShared(network.Extensions) {
 			continue
 		}
 		if network.Name != active.Name+"_"+key {

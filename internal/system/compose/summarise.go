@@ -51,6 +51,9 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 
 func (m *Model) describe(config types.ServiceConfig, active bool) Service {
 	service := Service{Name: config.Name, Active: active, Replicas: config.GetScale(), DependsOn: slices.Sorted(maps.Keys(config.DependsOn))}
+	if config.Build == nil {
+		service.Image = config.Image
+	}
 	if service.Provider = config.Provider != nil; service.Provider {
 		service.Replicas = 0
 	}

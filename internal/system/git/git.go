@@ -81,6 +81,16 @@ func (c *Checkout) Siblings() []string {
 	return slices.DeleteFunc(roots, func(root string) bool { return root == c.Root || !filepath.IsAbs(root) })
 }
 
+// Origin is what the repository was cloned from, or else its own main worktree. Two clones of one thing have the same.
+func (c *Checkout) Origin() string {
+	config, _ := disk.Read(filepath.Join(c.CommonDir, "config"))
+	match := regexp.MustCompile(`\[remote "origin"\][^\[]*?\burl\s*=\s*(.+)`).FindSubmatch(config)
+	if match == nil {
+		return strings.TrimSuffix(c.CommonDir, "/.git")
+	}
+	return strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(string(match[1])), ".git"), "/.")
+}
+
 // Tracks reports whether the file is in the index.
 func (c *Checkout) Tracks(ctx context.Context, path string) (bool, error) {
 	listed, err := run(ctx, c.Root, "--literal-pathspecs", "ls-files", "-z", "--", path)

@@ -70,6 +70,7 @@ CREATE TABLE grants (
 CREATE TABLE projects (
     id           TEXT PRIMARY KEY,
     path         TEXT NOT NULL UNIQUE,
+    former_path  TEXT NOT NULL DEFAULT '',
     compose_name TEXT NOT NULL,
     registered   INTEGER NOT NULL, -- 0 after unregister, so that discovery does not bring it back
     linked       INTEGER NOT NULL, -- a linked git worktree, which is forgotten once it is deleted
@@ -86,11 +87,11 @@ CREATE TABLE compose_names (
 
 -- What a host port stood for before a fix moved it.
 CREATE TABLE former_ports (
-    project_id TEXT NOT NULL,
-    port       INTEGER NOT NULL,
-    service    TEXT NOT NULL,
-    target     INTEGER NOT NULL,
-    PRIMARY KEY (project_id, port)
+    path    TEXT NOT NULL,
+    port    INTEGER NOT NULL,
+    service TEXT NOT NULL,
+    target  INTEGER NOT NULL,
+    PRIMARY KEY (path, port)
 ) STRICT;
 
 -- Owned by internal/domain/leases.
