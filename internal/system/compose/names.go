@@ -49,53 +49,67 @@ func isShared(extensions types.Extensions) bool {
 	return shared
 }
 
-func (m *Model) collectNames(active *types.Project) {
-	add := func(kind NameKind, value string) {
-		if name := (Name{kind, value}); value != "" && !slices.Contains(m.Names, name) {
-			m.Names = append(m.Names, name)
-		}
-	}
+func (m *Model) collectNames() {
 	used := m.project.WithoutUnnecessaryResources()
-	shape := sha256.New()
-	m.Mounts = map[string][]string{}
+	m.Shared, m.Shape, m.Mounts = isShared(m.project.Extensions), shapeOf(used), map[string][]string{}
 	for _, name := range used.ServiceNames() {
 		service := used.Services[name]
-		add(ContainerName, service.ContainerName)
+		m.addName(ContainerName, service.ContainerName)
+		if service.Build != nil {
+			m.addName(ImageTag, append([]string{service.Image}, service.Build.Tags...)...)
+		}
 		for _, mount := range service.Volumes {
 			if volume := used.Volumes[mount.Source].Name; mount.Type == types.VolumeTypeVolume && volume != "" {
 				m.Mounts[volume] = append(m.Mounts[volume], name)
 			}
 		}
-		image := service.Image
-		if service.Build != nil {
-			for _, tag := range append([]string{image}, service.Build.Tags...) {
-				add(ImageTag, tag)
-			}
-		}
-		if slices.ContainsFunc(slices.Collect(maps.Values(used.Services)), func(s types.ServiceConfig) bool { return s.Build != nil && s.Image == image }) {
-			image = "built"
-		}
-		fmt.Fprintln(shape, name, image, len(service.Command), len(service.Ports), len(service.Volumes), slices.Sorted(maps.Keys(service.DependsOn)))
 	}
 	for _, key := range used.VolumeNames() {
-		if volume := used.Volumes[key]; !bool(volume.External) && !isShared(volume.Extensions) && volume.Name != active.Name+"_"+key {
-			add(VolumeName, volume.Name)
+		if volume := used.Volumes[key]; !bool(volume.External) && !isShared(volume.Extensions) && volume.Name != m.Name+"_"+key {
+			m.addName(VolumeName, volume.Name)
 		}
 	}
 	for _, key := range used.NetworkNames() {
-		network := used.Networks[key]
-		if m.Joins = append(m.Joins, network.Name); bool(network.External) || isShared(network.Extensions) {
-			continue
-		}
-		if network.Name != active.Name+"_"+key {
-			add(NetworkName, network.Name)
-		}
+		m.collectNetwork(key, used.Networks[key])
+	}
+}
+
+func (m *Model) collectNetwork(key string, network types.NetworkConfig) {
+	if m.Joins = append(m.Joins, network.Name); bool(network.External) || isShared(network.Extensions) {
+		return
+	}
+	if network.Name != m.Name+"_"+key {
+		m.addName(NetworkName, network.Name)
+	}
+	// A macvlan's subnet is that of the real network, and cannot be chosen.
+	if network.Driver == "" || network.Driver == "bridge" {
 		for _, pool := range network.Ipam.Config {
-			// A macvlan's subnet is that of the real network, and cannot be chosen.
-			if network.Driver == "" || network.Driver == "bridge" {
-				add(Subnet, pool.Subnet)
-			}
+			m.addName(Subnet, pool.Subnet)
 		}
 	}
-	m.Shared, m.Shape = isShared(m.project.Extensions), fmt.Sprintf("%.8x", shape.Sum(nil))
+}
+
+func (m *Model) addName(kind NameKind, values ...string) {
+	for _, value := range values {
+		if name := (Name{kind, value}); value != "" && !slices.Contains(m.Names, name) {
+			m.Names = append(m.Names, name)
+		}
+	}
+}
+
+// shapeOf digests a project's outline, leaving out all that a fix may change.
+func shapeOf(project *types.Project) string {
+	built := map[string]bool{}
+	for _, service := range project.Services {
+		built[service.Image] = built[service.Image] || service.Build != nil
+	}
+	shape := sha256.New()
+	for _, name := range project.ServiceNames() {
+		service := project.Services[name]
+		if built[service.Image] {
+			service.Image = ""
+		}
+		fmt.Fprintln(shape, name, service.Image, len(service.Command), len(service.Ports), len(service.Volumes), slices.Sorted(maps.Keys(service.DependsOn)))
+	}
+	return fmt.Sprintf("%.8x", shape.Sum(nil))
 }

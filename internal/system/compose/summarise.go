@@ -44,7 +44,7 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 			}
 		}
 	}
-	m.collectNames(active)
+	m.collectNames()
 	m.collectSecrets()
 	return nil
 }
