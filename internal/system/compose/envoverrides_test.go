@@ -58,3 +58,17 @@ func TestAnOverrideIsSeenByLaterLinesAndOutlivesOtherEdits(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func FuzzOverridesComeOutOfAnyFileThatComposeReads(f *testing.F) {
+	for _, seed := range []string{"P=1 # a\nQ='x\nP=2'\n", "\uFEFFexport P = \"1\"\r\n", "P\nP: 3", "Q=\"a\\\"\"\n#P=1"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if _, err := parseEnv(".env", content, nil); err != nil {
+			return
+		}
+		if back := WithOverrides(WithOverrides(content, map[string]string{"P": "1"}), nil); !bytes.Contains(content, []byte("# Arbiter")) && !bytes.Equal(back, content) {
+			t.Errorf("%q came back as %q", content, back)
+		}
+	})
+}
