@@ -33,7 +33,7 @@ func Catalog() []Operation {
 			"Make a Compose project known, so that its ports count. It must be under PROJECT_ROOTS, or in this repository or one of its worktrees."),
 		operation("project_reconciliation_plan", Machine, Reads, func(a *App, ctx context.Context, request FixRequest) (Proposal, error) {
 			return a.Preview(ctx, Prepare(request, false))
-		}, "Show which of a project's ports would move, and the exact diff. Nothing is stored or changed."),
+		}, "Show which of a project's ports would move, and the exact diff. Nothing is proposed or changed."),
 		proposal("arbiter_prepare_project", Proposes, func(request PrepareRequest) Intent {
 			return Prepare(request.FixRequest, request.Start == nil || *request.Start)
 		}, "Propose to move a project off every port that is held or that another project claims, and to start it. "+

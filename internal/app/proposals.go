@@ -33,7 +33,7 @@ type Proposal struct {
 // Is reports whether the proposal has run, or is running, with the given result.
 func (p Proposal) Is(result change.Result) bool { return p.Status == ProposalStatus(result) }
 
-// Preview makes a plan and stores nothing.
+// Preview makes a plan without proposing it.
 func (a *App) Preview(ctx context.Context, intent Intent) (Proposal, error) {
 	fix, err := intent(ctx, a)
 	if err == nil {
