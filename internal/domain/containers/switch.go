@@ -20,6 +20,12 @@ type Switch struct {
 	Transient bool `json:"transient,omitempty"`
 }
 
+// StopStep asks the engine whether stopping a container deletes it, which decides the step's risk.
+func StopStep(ctx context.Context, engine *docker.Engine, c docker.Container) (Switch, error) {
+	details, err := engine.Inspect(ctx, c.ID)
+	return Switch{Endpoint: engine.Endpoint, ID: c.ID, Name: c.Name, Transient: details.AutoRemove}, err
+}
+
 // LockFor names the lock that guards a container: its Compose project's, if it has one.
 func LockFor(endpoint docker.Endpoint, c docker.Container) string {
 	if c.Project() != "" {

@@ -53,8 +53,7 @@ func (s *Snapshot) holdersOf(key Key) []Owner {
 func (o *Observer) stopStep(ctx context.Context, snapshot *Snapshot, owner Owner, force bool) (step change.Step, lock string, err error) {
 	switch {
 	case owner.container != nil:
-		details, err := o.Engine.Inspect(ctx, owner.container.ID)
-		step = containers.Switch{Endpoint: o.Engine.Endpoint, ID: owner.container.ID, Name: owner.container.Name, Transient: details.AutoRemove}
+		step, err = containers.StopStep(ctx, o.Engine, *owner.container)
 		return step, containers.LockFor(o.Engine.Endpoint, *owner.container), err
 	case owner.Unnamed() && snapshot.EngineError != nil:
 		return nil, "", fmt.Errorf("a container holds port %d, but %w", owner.Port, snapshot.EngineError)

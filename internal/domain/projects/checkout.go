@@ -132,7 +132,11 @@ func ofService(all []docker.Container, service string) []docker.Container {
 }
 
 func (c *checkout) owns(owner ports.Owner) bool {
-	return owner.Container() != nil && slices.ContainsFunc(c.own, func(own docker.Container) bool { return own.ID == owner.Container().ID })
+	return owner.Container() != nil && c.has(*owner.Container())
+}
+
+func (c *checkout) has(container docker.Container) bool {
+	return slices.ContainsFunc(c.own, func(own docker.Container) bool { return own.ID == container.ID })
 }
 
 // yields reports whether starting the project would keep or replace the holder of a port.
@@ -144,7 +148,7 @@ func (c *checkout) yields(owner ports.Owner) bool {
 
 // makesWay reports whether a container's name will be the project's to use.
 func (c *checkout) makesWay(container docker.Container) bool {
-	return slices.ContainsFunc(c.own, func(own docker.Container) bool { return own.ID == container.ID }) || stoppedBy(c.leaving, container, true)
+	return c.has(container) || stoppedBy(c.leaving, container, true)
 }
 
 // madeIt reports whether a container came from one of the checkout's own directories.

@@ -47,8 +47,12 @@ func (c *checkout) competesFor(name compose.Name, other *checkout) bool {
 	sameWriter := name.Kind == compose.VolumeName && slices.ContainsFunc(c.summary.Mounts[name.Value], func(service string) bool {
 		return slices.Contains(other.summary.Mounts[name.Value], service)
 	})
-	return name.Kind == compose.ProjectName || sameWriter || c.isSibling(other) || c.summary.Shape == other.summary.Shape ||
-		c.lineage() != "" && c.lineage() == other.lineage()
+	return name.Kind == compose.ProjectName || sameWriter || c.isSibling(other) || c.summary.Shape == other.summary.Shape || c.isCloneOf(other)
+}
+
+func (c *checkout) isCloneOf(other *checkout) bool {
+	lineage := c.lineage()
+	return lineage != "" && lineage == other.lineage()
 }
 
 // lineage is the same for the same folder in two clones of one repository.

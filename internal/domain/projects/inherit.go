@@ -29,7 +29,7 @@ func (s *Service) inheritanceOf(ctx context.Context, p Project, profiles []strin
 		return inheritance{}
 	}
 	from := unregistered(mainDir).Project
-	main, err := s.load(ctx, from, s.request(from, false, profiles))
+	main, err := s.loadAsIs(ctx, from, s.request(from, false, profiles))
 	if err != nil {
 		return inheritance{} // then the worktree's own error, if it has one, says what is missing
 	}

@@ -27,9 +27,9 @@ func (p *preparation) planContainers(ctx context.Context) error {
 	if _, err := p.ComposeVersion(ctx); err != nil {
 		return err
 	}
-	outdated := p.outdated(ctx, c, p.Profiles)
-	if p.onDisk == nil || p.onDisk.Name != p.fixer.model.Name {
-		outdated = edited // Compose was asked about other files than the containers came from
+	outdated := edited
+	if p.continuesOnDisk() {
+		outdated = p.outdated(ctx, c, p.Profiles)
 	}
 	step := Start{Group: p.group(c, p.Profiles)}
 	step.Program.Shell = p.fixer.model.Shell
@@ -73,8 +73,14 @@ func (p *preparation) memberFor(service compose.Service, edited, outdated bool) 
 	return m, nil
 }
 
+// continuesOnDisk reports whether the files as they stand describe the same Compose project as the fixed ones.
+// Only then do they say anything about its containers.
+func (p *preparation) continuesOnDisk() bool {
+	return p.onDisk != nil && p.onDisk.Name == p.fixer.model.Name
+}
+
 func (p *preparation) editedServices() []string {
-	if p.onDisk != nil && p.onDisk.Name == p.fixer.model.Name {
+	if p.continuesOnDisk() {
 		return p.onDisk.ChangedServices(p.fixer.model)
 	}
 	var all []string

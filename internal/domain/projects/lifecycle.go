@@ -7,7 +7,6 @@ import (
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/containers"
-	"arbiter/internal/domain/ports"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/docker"
@@ -20,7 +19,7 @@ func (s *Service) checkout(ctx context.Context, p Project, profiles []string) (*
 		return nil, err
 	}
 	var summary *compose.Summary
-	if model, err := s.load(ctx, p, s.request(p, true, profiles)); err == nil {
+	if model, err := s.loadAsIs(ctx, p, s.request(p, true, profiles)); err == nil {
 		summary = &model.Summary
 	}
 	return newCheckout(p, summary, all), nil
@@ -55,11 +54,11 @@ func (s *Service) PlanStop(ctx context.Context, p Project, remove bool, profiles
 	}
 
 	for _, container := range c.oneOffs {
-		details, err := s.Ports.Engine.Inspect(ctx, container.ID)
+		step, err := containers.StopStep(ctx, s.Ports.Engine, container)
 		if err != nil {
 			return change.Plan{}, err
 		}
-		plan.Steps = append(plan.Steps, containers.Switch{Endpoint: s.endpoint(), ID: container.ID, Name: container.Name, Transient: details.AutoRemove})
+		plan.Steps = append(plan.Steps, step)
 	}
 	byName := map[string][]docker.Container{}
 	for _, container := range slices.Concat(c.own, c.former) {
@@ -139,9 +138,7 @@ func (s *Service) lifecycleCheckout(ctx context.Context, p Project, profiles []s
 			siblings = append(siblings, unregistered(dir))
 		}
 		s.readEach(ctx, siblings)
-		view := &survey{ledger: &ledger{snapshot: &ports.Snapshot{}}}
-		view.add(siblings...)
-		c.takeBack(view.checkouts, slices.Concat(c.own, c.rivals))
+		c.takeBack(checkoutsOf(siblings, nil), slices.Concat(c.own, c.rivals))
 	}
 	return c, refuseRivals(fault.Forbidden, c.rivals)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -29,17 +28,25 @@ func (s *Service) request(p Project, actedOn bool, profiles []string) compose.Re
 	return compose.Request{Dir: p.Path, Shell: shell, Profiles: profiles}
 }
 
+// load reads a project, and says so if only Arbiter's own section keeps it from loading.
 func (s *Service) load(ctx context.Context, p Project, request compose.Request) (*compose.Model, error) {
-	if _, err := os.Stat(p.Path); os.IsNotExist(err) {
+	model, err := s.loadAsIs(ctx, p, request)
+	if err != nil && !isGone(p.Path) {
+		if stale, _ := compose.Rederive(ctx, request); stale != nil && stale.Model != nil {
+			return nil, fault.New(fault.InvalidProject, "%s is out of date: %w", stale.File, err).Try("Run `arbiter prepare`, which writes it again.")
+		}
+	}
+	return model, err
+}
+
+func (s *Service) loadAsIs(ctx context.Context, p Project, request compose.Request) (*compose.Model, error) {
+	if isGone(p.Path) {
 		return nil, fault.New(fault.InvalidProject, "%s no longer exists", p.Path).
 			Try("If it moved, run `arbiter register NEW-PATH --relink %s`; if not, `arbiter unregister %s`.", p.Name, p.Name)
 	}
 	model, err := compose.Load(ctx, request)
 	if err != nil {
 		s.Secrets.LearnVariables(compose.Variables(p.Path)) // the error could quote one
-		if stale, _ := compose.Rederive(ctx, request); stale != nil && stale.Model != nil {
-			return nil, fault.New(fault.InvalidProject, "%s is out of date: %w", stale.File, err).Try("Run `arbiter prepare`, which writes it again.")
-		}
 		return nil, err
 	}
 	s.learn(&model.Summary)
@@ -49,9 +56,9 @@ func (s *Service) load(ctx context.Context, p Project, request compose.Request) 
 // loadFresh reads a project with the request's edits, and with Arbiter's section brought up to date; if that was needed, stale says why.
 // onDisk is the project as it stands: nil if it cannot be loaded so.
 func (s *Service) loadFresh(ctx context.Context, p Project, request compose.Request) (fresh, onDisk *compose.Model, stale *compose.Rederived, err error) {
-	fresh, err = s.load(ctx, p, request)
+	fresh, err = s.loadAsIs(ctx, p, request)
 	if onDisk = fresh; len(request.Edits) > 0 {
-		onDisk, _ = s.load(ctx, p, compose.Request{Dir: request.Dir, Shell: request.Shell, Profiles: request.Profiles})
+		onDisk, _ = s.loadAsIs(ctx, p, compose.Request{Dir: request.Dir, Shell: request.Shell, Profiles: request.Profiles})
 	}
 	if stale, failed := compose.Rederive(ctx, request); stale != nil && failed == nil {
 		s.learn(&stale.Model.Summary)

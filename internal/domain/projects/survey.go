@@ -71,11 +71,18 @@ func (s *Service) survey(ctx context.Context, subject *Project, model *compose.M
 }
 
 func (v *survey) add(readings ...reading) {
+	v.checkouts = append(v.checkouts, checkoutsOf(readings, v.snapshot.Containers)...)
+}
+
+// checkoutsOf leaves out the projects that could not be read.
+func checkoutsOf(readings []reading, all []docker.Container) []*checkout {
+	var checkouts []*checkout
 	for _, r := range readings {
 		if r.err == nil {
-			v.checkouts = append(v.checkouts, newCheckout(r.Project, r.summary, v.snapshot.Containers))
+			checkouts = append(checkouts, newCheckout(r.Project, r.summary, all))
 		}
 	}
+	return checkouts
 }
 
 func lazily[T any](ctx context.Context, list func(context.Context) ([]T, error)) func() []T {

@@ -62,7 +62,7 @@ func parse(path string, content []byte) (File, error) {
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return file, fmt.Errorf("%s: %w", path, err)
 	}
-	file.Name = cmp.Or(file.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	file.Name = cmp.Or(file.Name, defaultName(path))
 	for i, m := range file.Members {
 		file.Members[i].Name = cmp.Or(m.Name, filepath.Base(filepath.Join(baseOf(path), m.Path)))
 	}
@@ -70,6 +70,10 @@ func parse(path string, content []byte) (File, error) {
 		return file, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
+}
+
+func defaultName(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
 func (f File) validate() error {

@@ -92,7 +92,10 @@ func (s *Service) followPorts(ctx context.Context, m member, earlier []placed) m
 		overrides[key] = compose.Redirect(value, func(port string) string {
 			number, _ := strconv.ParseUint(port, 10, 16)
 			for _, other := range earlier {
-				if published, found, _ := s.Projects.Follow(ctx, other.project, other.summary, uint16(number)); found && slices.Contains(m.DependsOn, other.Name) {
+				if !slices.Contains(m.DependsOn, other.Name) {
+					continue
+				}
+				if published, found, _ := s.Projects.Follow(ctx, other.project, other.summary, uint16(number)); found {
 					return strconv.Itoa(int(published.First))
 				}
 			}

@@ -71,7 +71,7 @@ func (s *Service) read(path string, active record) Stack {
 		stack.File, err = parse(path, content)
 	}
 	if err != nil {
-		stack.File, stack.Error = File{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}, err.Error()
+		stack.File, stack.Error = File{Name: defaultName(path)}, err.Error()
 		if stack.Active {
 			stack.Name = active.Name
 		}
@@ -116,8 +116,9 @@ func (s *Service) List(ctx context.Context) ([]Stack, error) {
 		return nil, err
 	}
 	for _, p := range known {
-		if paths = append(paths, filesUnder(p.Path)...); git.Root(p.Path) != "" {
-			paths = append(paths, filesUnder(git.Root(p.Path))...)
+		paths = append(paths, filesUnder(p.Path)...)
+		if root := git.Root(p.Path); root != "" {
+			paths = append(paths, filesUnder(root)...)
 		}
 	}
 	active, _, err := s.active()
