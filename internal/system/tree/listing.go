@@ -1,0 +1,170 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"arbiter/internal/system/blocks"
+)
+
+// Tree is the blocks that list a directory's entries. Each can be read by itself. A nil Tree has no entries.
+type Tree []blocks.ID
+
+const (
+	// piecesPerRecord splits a large file over several records with the same path.
+	piecesPerRecord = 2048
+	fullListing     = 512 << 10
+	// entriesPerListing is an average. The cuts depend on the names, so one new file does not move the later ones.
+	entriesPerListing = 512
+)
+
+// The options are constants, so neither mode can fail.
+var (
+	encoding = sync.OnceValue(func() cbor.EncMode {
+		mode, _ := cbor.EncOptions{String: cbor.StringToByteString}.EncMode()
+		return mode
+	})
+	decoding = sync.OnceValue(func() cbor.DecMode {
+		mode, _ := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed}.DecMode()
+		return mode
+	})
+)
+
+// writer turns entries into a Tree.
+type writer struct {
+	put     func(blocks.Block) error
+	listing []byte
+	tree    Tree
+}
+
+func (w *writer) add(e *Entry) error {
+	record, rest := *e, e.Pieces
+	for {
+		n := min(len(rest), piecesPerRecord)
+		record.Pieces, rest = rest[:n], rest[n:]
+		encoded, err := encoding().Marshal(&record)
+		if err != nil {
+			return err
+		}
+		w.listing = append(w.listing, encoded...)
+		if len(w.listing) > blocks.MaxSize {
+			return fmt.Errorf("%q has more extended attributes than can be stored", e.Path)
+		}
+		if len(rest) > 0 || len(w.listing) >= fullListing || endsListing(e.Path) {
+			err = w.flush()
+		}
+		if err != nil || len(rest) == 0 {
+			return err
+		}
+		record = Entry{Path: e.Path, Kind: e.Kind}
+	}
+}
+
+func endsListing(path string) bool {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(path))
+	return hash.Sum32()>>8%entriesPerListing == 0
+}
+
+func (w *writer) flush() error {
+	if len(w.listing) == 0 {
+		return nil
+	}
+	b := blocks.Compress(blocks.Sum(w.listing), w.listing)
+	w.tree, w.listing = append(w.tree, b.ID), w.listing[:0]
+	return w.put(b)
+}
+
+// reader gives a tree's entries in order.
+type reader struct {
+	from    blocks.Source
+	unread  Tree
+	listing []byte
+	// ahead is the record after the last entry that was given out.
+	ahead *Entry
+	err   error
+}
+
+func newReader(from blocks.Source, t Tree) *reader {
+	r := &reader{from: from, unread: t}
+	r.advance()
+	return r
+}
+
+func (r *reader) advance() {
+	r.ahead = nil
+	for len(r.listing) == 0 && len(r.unread) > 0 && r.err == nil {
+		var b blocks.Block
+		if b, r.err = r.from.Get(r.unread[0]); r.err == nil {
+			r.listing, r.err = b.Content(nil)
+		}
+		r.unread = r.unread[1:]
+	}
+	if len(r.listing) == 0 || r.err != nil {
+		return
+	}
+	var record Entry
+	if r.listing, r.err = decoding().UnmarshalFirst(r.listing, &record); r.err != nil {
+		r.err = errors.Join(blocks.ErrDamaged, r.err)
+		return
+	}
+	r.ahead = &record
+}
+
+// next returns nil at the end, and after an error.
+func (r *reader) next() *Entry {
+	e := r.ahead
+	for r.advance(); e != nil && r.ahead != nil && r.ahead.Path == e.Path && e.Kind == File && r.ahead.Kind == File; r.advance() {
+		e.Pieces = append(e.Pieces, r.ahead.Pieces...)
+	}
+	if r.err != nil {
+		return nil
+	}
+	return e
+}
+
+// seek passes over all that comes before a path, and returns its entry if there is one.
+func (r *reader) seek(path string) *Entry {
+	for r.ahead != nil && comparePaths(r.ahead.Path, path) <= 0 {
+		if e := r.next(); e != nil && e.Path == path {
+			return e
+		}
+	}
+	return nil
+}
+
+// Each visits the entries in order.
+func (t Tree) Each(from blocks.Source, visit func(*Entry) error) error {
+	r := newReader(from, t)
+	for e := r.next(); e != nil; e = r.next() {
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+	return r.err
+}
+
+// Mark adds every block that the tree needs to a set. Listings that are in done are passed over, and the others are added to it.
+// One set would not do for both, as a file may hold the very bytes of a listing.
+func (t Tree) Mark(from blocks.Source, needed, done blocks.Set) error {
+	for _, id := range t {
+		if done.Has(id) {
+			continue
+		}
+		err := Tree{id}.Each(from, func(e *Entry) error {
+			for _, p := range e.Pieces {
+				needed[p.ID] = struct{}{}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		needed[id], done[id] = struct{}{}, struct{}{}
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package tree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// node is a name in an open directory. Working from descriptors follows no link, and has no limit on depth.
+type node struct {
+	dir  int
+	name string
+}
+
+// selinuxLabel belongs to the engine, which gives each container its own.
+const selinuxLabel = "security.selinux"
+
+// open leaves the time of last access alone, where this user may ask for that.
+func (n node) open(flags int) (int, error) {
+	flags |= unix.O_NOFOLLOW | unix.O_CLOEXEC | unix.O_NONBLOCK
+	fd, err := unix.Openat(n.dir, n.name, flags|unix.O_NOATIME, 0o600)
+	if errors.Is(err, unix.EPERM) {
+		return unix.Openat(n.dir, n.name, flags, 0o600)
+	}
+	return fd, err
+}
+
+func (n node) stat() (st unix.Stat_t, err error) {
+	err = unix.Fstatat(n.dir, n.name, &st, unix.AT_SYMLINK_NOFOLLOW)
+	return st, err
+}
+
+// path is for the calls that have no form with a directory's descriptor.
+func (n node) path() string { return fmt.Sprintf("/proc/self/fd/%d/%s", n.dir, n.name) }
+
+func timeOf(t unix.Timespec) Time {
+	seconds, nanos := t.Unix()
+	return Time{Seconds: seconds, Nanos: nanos}
+}
+
+func stampOf(st unix.Stat_t) Stamp { return Stamp{Inode: st.Ino, Changed: timeOf(st.Ctim)} }
+
+// describe returns all but a file's attributes, pieces and stamp.
+func (n node) describe(path string, st unix.Stat_t) (*Entry, error) {
+	e := &Entry{
+		Path: path, Kind: Kind(st.Mode >> kindShift), Mode: st.Mode &^ unix.S_IFMT, UID: st.Uid, GID: st.Gid,
+		Modified: timeOf(st.Mtim), Accessed: timeOf(st.Atim), Device: st.Rdev,
+	}
+	e.Linked = e.Kind != Directory && st.Nlink > 1
+	if e.Kind == File {
+		e.Size = st.Size
+	} else if e.Kind == Symlink {
+		target := make([]byte, unix.PathMax)
+		length, err := unix.Readlinkat(n.dir, n.name, target)
+		if err != nil {
+			return nil, err
+		}
+		e.Target = string(target[:length])
+	}
+	return e, nil
+}
+
+// sized makes a call that tells how much room its answer needs.
+func sized(call func([]byte) (int, error)) ([]byte, error) {
+	length, err := call(nil)
+	if err != nil || length == 0 {
+		return nil, err
+	}
+	answer := make([]byte, length)
+	if length, err = call(answer); errors.Is(err, unix.ERANGE) {
+		return sized(call) // it has grown
+	}
+	return answer[:max(length, 0)], err
+}
+
+func (n node) xattrs() ([]Xattr, error) {
+	path := n.path()
+	names, err := sized(func(into []byte) (int, error) { return unix.Llistxattr(path, into) })
+	if errors.Is(err, unix.ENOTSUP) {
+		return nil, nil
+	}
+	var all []Xattr
+	for raw := range bytes.SplitSeq(names, []byte{0}) {
+		name := string(raw)
+		if name == "" || name == selinuxLabel {
+			continue
+		}
+		value, err := sized(func(into []byte) (int, error) { return unix.Lgetxattr(path, name, into) })
+		if errors.Is(err, unix.ENODATA) {
+			continue // removed since it was listed
+		} else if err != nil {
+			return nil, err
+		}
+		all = append(all, Xattr{Name: name, Value: value})
+	}
+	slices.SortFunc(all, func(a, b Xattr) int { return strings.Compare(a.Name, b.Name) })
+	return all, err
+}
+
+// setAccess goes in the one order that works: a new owner clears set-id bits and capabilities, and an ACL alters the mode.
+func (n node) setAccess(e *Entry) error {
+	if err := unix.Fchownat(n.dir, n.name, int(e.UID), int(e.GID), unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return fmt.Errorf("set its owner: %w", err)
+	}
+	present, err := n.xattrs() // a new file inherits some
+	if err != nil {
+		return err
+	}
+	for _, x := range present {
+		if !slices.ContainsFunc(e.Xattrs, func(wanted Xattr) bool { return wanted.Name == x.Name }) {
+			if err := unix.Lremovexattr(n.path(), x.Name); err != nil {
+				return fmt.Errorf("remove its attribute %q: %w", x.Name, err)
+			}
+		}
+	}
+	for _, x := range e.Xattrs {
+		if err := unix.Lsetxattr(n.path(), x.Name, x.Value, 0); err != nil {
+			return fmt.Errorf("set its attribute %q: %w", x.Name, err)
+		}
+	}
+	if e.Kind == Symlink {
+		return nil
+	}
+	return unix.Fchmodat(n.dir, n.name, e.Mode, 0)
+}
+
+func (n node) setTimes(e *Entry) error {
+	times := []unix.Timespec{{Sec: e.Accessed.Seconds, Nsec: e.Accessed.Nanos}, {Sec: e.Modified.Seconds, Nsec: e.Modified.Nanos}}
+	return unix.UtimesNanoAt(n.dir, n.name, times, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// at says which path an error is about.
+func at(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: fmt.Sprintf("%q", "./"+path), Err: err}
+}
+
+// cursor keeps the directories along one path open, so that going through a tree in order opens each only once.
+type cursor struct {
+	root  *os.File
+	names []string
+	open  []int
+}
+
+// node is good until the next call.
+func (c *cursor) node(path string) (node, error) {
+	if path == "" {
+		return node{int(c.root.Fd()), "."}, nil
+	}
+	names := strings.Split(path, "/")
+	dirs, shared := names[:len(names)-1], 0
+	for shared < min(len(dirs), len(c.names)) && dirs[shared] == c.names[shared] {
+		shared++
+	}
+	c.closeBelow(shared)
+	n := node{dir: int(c.root.Fd())}
+	if shared > 0 {
+		n.dir = c.open[shared-1]
+	}
+	for _, n.name = range dirs[shared:] {
+		fd, err := n.open(unix.O_PATH | unix.O_DIRECTORY)
+		if err != nil {
+			return n, err
+		}
+		c.names, c.open, n.dir = append(c.names, n.name), append(c.open, fd), fd
+	}
+	n.name = names[len(dirs)]
+	return n, nil
+}
+
+func (c *cursor) closeBelow(depth int) {
+	for _, fd := range c.open[depth:] {
+		unix.Close(fd)
+	}
+	c.names, c.open = c.names[:depth], c.open[:depth]
+}
