@@ -87,7 +87,7 @@ func (v *survey) leftoverOf(name, path string, endpoint docker.Endpoint) Leftove
 		}
 	}
 	for _, volume := range v.volumes() {
-		mounted := slices.ContainsFunc(others, func(c docker.Container) bool { return slices.Contains(c.Volumes, volume.Name) })
+		mounted := slices.ContainsFunc(others, func(c docker.Container) bool { return c.HasVolume(volume.Name) })
 		if volume.Project == name && !mounted && !v.isWanted(compose.VolumeName, volume.Name) {
 			add(&left.Volumes, containers.VolumeResource, volume.Created, volume.Name)
 		}

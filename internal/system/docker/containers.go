@@ -3,10 +3,9 @@ package docker
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,6 +33,7 @@ type Container struct {
 	ID      string
 	Name    string
 	Image   string
+	ImageID string
 	Command string
 	State   State
 	Status  string
@@ -42,7 +42,7 @@ type Container struct {
 	Ports   []Published
 	// Networks gives its address on each network, which is zero while it is stopped.
 	Networks map[string]netip.Addr
-	Volumes  []string
+	Mounts   []Mount
 }
 
 // Published is a host port that the engine forwards to a running container.
@@ -76,6 +76,27 @@ func (c Container) FirstFile() string {
 // OneOff reports whether "docker compose run" made the container.
 func (c Container) OneOff() bool { return c.Labels["com.docker.compose.oneoff"] == "True" }
 
+// Replica numbers the containers of one service, from 1.
+func (c Container) Replica() int {
+	number, _ := strconv.Atoi(c.Labels["com.docker.compose.container-number"])
+	return max(number, 1)
+}
+
+// DependsOn names the services that it was made to wait for, with true where it waits for their health.
+func (c Container) DependsOn() map[string]bool {
+	services := map[string]bool{}
+	for dependency := range strings.FieldsFuncSeq(c.Labels["com.docker.compose.depends_on"], func(r rune) bool { return r == ',' }) {
+		service, condition, _ := strings.Cut(dependency, ":")
+		services[service] = strings.HasPrefix(condition, "service_healthy")
+	}
+	return services
+}
+
+// HasVolume reports whether it mounts the volume.
+func (c Container) HasVolume(name string) bool {
+	return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.Type == VolumeMount && m.Source == name })
+}
+
 // Containers lists all containers, stopped ones included, by name.
 func (e *Engine) Containers(ctx context.Context) ([]Container, error) {
 	listed, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerListResult, error) {
@@ -91,7 +112,7 @@ func (e *Engine) Containers(ctx context.Context) ([]Container, error) {
 
 func fromSummary(item container.Summary) Container {
 	c := Container{
-		ID: item.ID, Image: item.Image, Command: item.Command, State: State(item.State),
+		ID: item.ID, Image: item.Image, ImageID: item.ImageID, Command: item.Command, State: State(item.State),
 		Status: item.Status, Created: time.Unix(item.Created, 0).UTC(), Labels: item.Labels,
 	}
 	for _, name := range item.Names {
@@ -106,11 +127,10 @@ func fromSummary(item container.Summary) Container {
 			c.Networks[name] = endpoint.IPAddress
 		}
 	}
-	for _, mount := range item.Mounts {
-		if mount.Name != "" {
-			c.Volumes = append(c.Volumes, mount.Name)
-		}
+	for _, m := range item.Mounts {
+		c.Mounts = append(c.Mounts, Mount{MountType(m.Type), cmp.Or(m.Name, m.Source), m.Destination, !m.RW})
 	}
+	slices.SortFunc(c.Mounts, func(a, b Mount) int { return strings.Compare(a.Target, b.Target) })
 	for _, port := range item.Ports {
 		if port.PublicPort != 0 {
 			c.Ports = append(c.Ports, Published{port.Type, cmp.Or(port.IP, netip.IPv4Unspecified()), port.PublicPort, port.PrivatePort})
@@ -120,97 +140,6 @@ func fromSummary(item container.Summary) Container {
 		return cmp.Or(cmp.Compare(a.HostPort, b.HostPort), strings.Compare(a.Protocol, b.Protocol), a.HostIP.Compare(b.HostIP))
 	})
 	return c
-}
-
-// Health is the verdict of a container's health check; empty if it has none.
-type Health string
-
-// The verdicts.
-const (
-	Starting  Health = "starting"
-	Healthy   Health = "healthy"
-	Unhealthy Health = "unhealthy"
-)
-
-// Details is what only an inspection tells.
-type Details struct {
-	State      State
-	Health     Health
-	ExitCode   int
-	Restarts   int
-	StartedAt  time.Time
-	FinishedAt time.Time
-	// Error is why the engine could not start the container.
-	Error string
-	// LastProbe is the output of the latest health check.
-	LastProbe string
-	Env       map[string]string
-	// SecretFiles are the host's files that are mounted as Compose secrets.
-	SecretFiles []string
-	// AutoRemove is set by "docker run --rm".
-	AutoRemove bool
-	tty        bool
-}
-
-// Condition is the health if there is a check, and otherwise the state.
-func (d Details) Condition() string { return cmp.Or(string(d.Health), string(d.State)) }
-
-// Inspect reads one container. The error is fault.NotFound once it is gone.
-func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
-	result, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerInspectResult, error) {
-		return c.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
-	})
-	state, config := result.Container.State, result.Container.Config
-	if err != nil || state == nil || config == nil {
-		return Details{}, err
-	}
-	details := Details{
-		State: State(state.Status), ExitCode: state.ExitCode, Restarts: result.Container.RestartCount,
-		Error: state.Error, Env: map[string]string{}, tty: config.Tty,
-	}
-	details.AutoRemove = result.Container.HostConfig != nil && result.Container.HostConfig.AutoRemove
-	details.StartedAt, _ = time.Parse(time.RFC3339Nano, state.StartedAt)
-	details.FinishedAt, _ = time.Parse(time.RFC3339Nano, state.FinishedAt)
-	if health := state.Health; health != nil && state.Running && health.Status != container.NoHealthcheck {
-		details.Health = Health(health.Status)
-		if len(health.Log) > 0 {
-			details.LastProbe = strings.TrimSpace(health.Log[len(health.Log)-1].Output)
-		}
-	}
-	for _, mount := range result.Container.Mounts {
-		if strings.HasPrefix(mount.Destination, "/run/secrets/") {
-			details.SecretFiles = append(details.SecretFiles, mount.Source)
-		}
-	}
-	for _, entry := range config.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		details.Env[name] = value
-	}
-	return details, nil
-}
-
-// WasStopped reports whether someone stopped a container that has exited, as far as the engine's
-// short memory of events goes. A server that shuts down cleanly looks otherwise just like a job that finished.
-func (e *Engine) WasStopped(ctx context.Context, id string, details Details) (bool, error) {
-	if !details.FinishedAt.After(details.StartedAt) {
-		return false, nil // it ended before the engine had noted its start
-	}
-	return call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (bool, error) {
-		events := c.Events(ctx, client.EventsListOptions{
-			Since:   details.StartedAt.Format(time.RFC3339Nano),
-			Until:   details.FinishedAt.Format(time.RFC3339Nano),
-			Filters: client.Filters{}.Add("container", id).Add("event", "kill"),
-		})
-		select {
-		case <-events.Messages:
-			return true, nil
-		case err := <-events.Err:
-			if errors.Is(err, io.EOF) {
-				return false, nil
-			}
-			return false, err
-		}
-	})
 }
 
 // Stop stops a container, giving it its own stop timeout.
@@ -225,6 +154,22 @@ func (e *Engine) Stop(ctx context.Context, id string) error {
 func (e *Engine) Start(ctx context.Context, id string) error {
 	_, err := call(ctx, e, actionTimeout, func(ctx context.Context, c *client.Client) (client.ContainerStartResult, error) {
 		return c.ContainerStart(ctx, id, client.ContainerStartOptions{})
+	})
+	return err
+}
+
+// Pause freezes a container's processes.
+func (e *Engine) Pause(ctx context.Context, id string) error {
+	_, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerPauseResult, error) {
+		return c.ContainerPause(ctx, id, client.ContainerPauseOptions{})
+	})
+	return err
+}
+
+// Unpause lets them go on. Until its next health check the engine calls the container unhealthy.
+func (e *Engine) Unpause(ctx context.Context, id string) error {
+	_, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerUnpauseResult, error) {
+		return c.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{})
 	})
 	return err
 }

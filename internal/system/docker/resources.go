@@ -2,6 +2,8 @@ package docker
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"net/netip"
 	"slices"
 	"strings"
@@ -57,6 +59,32 @@ type Volume struct {
 	Project string
 	// Created tells it from a later volume of the same name.
 	Created string
+	Driver  string
+	Options map[string]string
+	Labels  map[string]string
+}
+
+// Anonymous reports whether the engine made up the name.
+func (v Volume) Anonymous() bool {
+	id, err := hex.DecodeString(v.Name)
+	return err == nil && len(id) == sha256.Size
+}
+
+// MountType is what is behind a mount, in the engine's words.
+type MountType string
+
+// The types that hold files of their own.
+const (
+	VolumeMount MountType = "volume"
+	BindMount   MountType = "bind"
+	TmpfsMount  MountType = "tmpfs"
+)
+
+// Mount puts a volume, by its name, or a path of the host into a container.
+type Mount struct {
+	Type           MountType
+	Source, Target string
+	ReadOnly       bool
 }
 
 // Volumes lists the volumes, by name.
@@ -66,7 +94,7 @@ func (e *Engine) Volumes(ctx context.Context) ([]Volume, error) {
 	})
 	all := make([]Volume, len(listed.Items))
 	for i, item := range listed.Items {
-		all[i] = Volume{item.Name, item.Labels[projectLabel], item.CreatedAt}
+		all[i] = Volume{item.Name, item.Labels[projectLabel], item.CreatedAt, item.Driver, item.Options, item.Labels}
 	}
 	slices.SortFunc(all, func(a, b Volume) int { return strings.Compare(a.Name, b.Name) })
 	return all, err
@@ -87,6 +115,14 @@ func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 func (e *Engine) RemoveNetwork(ctx context.Context, id string) error {
 	_, err := call(ctx, e, actionTimeout, func(ctx context.Context, c *client.Client) (client.NetworkRemoveResult, error) {
 		return c.NetworkRemove(ctx, id, client.NetworkRemoveOptions{})
+	})
+	return err
+}
+
+// CreateVolume makes an empty volume like the given one, unless one has its name.
+func (e *Engine) CreateVolume(ctx context.Context, v Volume) error {
+	_, err := call(ctx, e, actionTimeout, func(ctx context.Context, c *client.Client) (client.VolumeCreateResult, error) {
+		return c.VolumeCreate(ctx, client.VolumeCreateOptions{Name: v.Name, Driver: v.Driver, DriverOpts: v.Options, Labels: v.Labels})
 	})
 	return err
 }

@@ -1,0 +1,144 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+)
+
+// Health is the verdict of a container's health check; empty if it has none.
+type Health string
+
+// The verdicts.
+const (
+	Starting  Health = "starting"
+	Healthy   Health = "healthy"
+	Unhealthy Health = "unhealthy"
+)
+
+// Details is what only an inspection tells.
+type Details struct {
+	State      State
+	Health     Health
+	ExitCode   int
+	Restarts   int
+	StartedAt  time.Time
+	FinishedAt time.Time
+	// Error is why the engine could not start the container.
+	Error string
+	// LastProbe is the output of the latest health check.
+	LastProbe string
+	Env       map[string]string
+	// SecretFiles are the host's files that are mounted as Compose secrets.
+	SecretFiles []string
+	// AutoRemove is set by "docker run --rm".
+	AutoRemove bool
+	// Joins are the ids of the containers whose network, processes or shared memory it lives in.
+	Joins []string
+	// Inherits is set by volumes_from.
+	Inherits bool
+	// Tmpfs are the paths that are kept in memory.
+	Tmpfs []string
+	// RandomPorts means that each start publishes other host ports.
+	RandomPorts bool
+	tty         bool
+}
+
+// Condition is the health if there is a check, and otherwise the state.
+func (d Details) Condition() string { return cmp.Or(string(d.Health), string(d.State)) }
+
+// Inspect reads one container. The error is fault.NotFound once it is gone.
+func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
+	result, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerInspectResult, error) {
+		return c.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+	})
+	state, config := result.Container.State, result.Container.Config
+	if err != nil || state == nil || config == nil {
+		return Details{}, err
+	}
+	details := Details{
+		State: State(state.Status), ExitCode: state.ExitCode, Restarts: result.Container.RestartCount,
+		Error: state.Error, Env: map[string]string{}, tty: config.Tty,
+	}
+	if host := result.Container.HostConfig; host != nil {
+		details.readHost(host)
+	}
+	details.StartedAt, _ = time.Parse(time.RFC3339Nano, state.StartedAt)
+	details.FinishedAt, _ = time.Parse(time.RFC3339Nano, state.FinishedAt)
+	if health := state.Health; health != nil && state.Running && health.Status != container.NoHealthcheck {
+		details.Health = Health(health.Status)
+		if len(health.Log) > 0 {
+			details.LastProbe = strings.TrimSpace(health.Log[len(health.Log)-1].Output)
+		}
+	}
+	for _, mount := range result.Container.Mounts {
+		if strings.HasPrefix(mount.Destination, "/run/secrets/") {
+			details.SecretFiles = append(details.SecretFiles, mount.Source)
+		}
+	}
+	for _, entry := range config.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		details.Env[name] = value
+	}
+	return details, nil
+}
+
+func (d *Details) readHost(host *container.HostConfig) {
+	d.AutoRemove, d.Inherits, d.Tmpfs = host.AutoRemove, len(host.VolumesFrom) > 0, slices.Sorted(maps.Keys(host.Tmpfs))
+	joined := []string{host.NetworkMode.ConnectedContainer(), host.PidMode.Container(), host.IpcMode.Container()}
+	d.Joins = slices.DeleteFunc(joined, func(id string) bool { return id == "" })
+	for _, bindings := range host.PortBindings {
+		d.RandomPorts = d.RandomPorts || slices.ContainsFunc(bindings, func(b network.PortBinding) bool { return b.HostPort == "" || b.HostPort == "0" })
+	}
+}
+
+// Written lists the files and directories that a container has added or changed outside its mounts.
+func (e *Engine) Written(ctx context.Context, id string) ([]string, error) {
+	result, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerDiffResult, error) {
+		return c.ContainerDiff(ctx, id, client.ContainerDiffOptions{})
+	})
+	var paths []string
+	for _, each := range result.Changes {
+		if each.Kind != container.ChangeDelete {
+			paths = append(paths, each.Path)
+		}
+	}
+	slices.Sort(paths)
+	return paths, err
+}
+
+// WasStopped reports whether someone has signalled a container since it last started, as far as the engine's
+// short memory of events goes. A server that shuts down cleanly looks otherwise just like a job that finished.
+func (e *Engine) WasStopped(ctx context.Context, id string, details Details) (bool, error) {
+	until := details.FinishedAt
+	if details.State.Up() {
+		until = time.Now()
+	} else if !until.After(details.StartedAt) {
+		return false, nil // it ended before the engine had noted its start
+	}
+	return call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (bool, error) {
+		events := c.Events(ctx, client.EventsListOptions{
+			Since:   details.StartedAt.Format(time.RFC3339Nano),
+			Until:   until.Format(time.RFC3339Nano),
+			Filters: client.Filters{}.Add("container", id).Add("event", "kill"),
+		})
+		select {
+		case <-events.Messages:
+			return true, nil
+		case err := <-events.Err:
+			if errors.Is(err, io.EOF) {
+				return false, nil
+			}
+			return false, err
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package helper
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"arbiter/internal/system/blocks"
+	"arbiter/internal/system/tree"
+)
+
+const heartbeat = 100 * time.Millisecond
+
+// server is the store as the helper sees it. A write that fails is not reported, since the input ends too.
+type server struct {
+	mu       sync.Mutex
+	out      *bufio.Writer
+	encoder  *cbor.Encoder
+	asked    chan chan answer
+	advanced atomic.Int64
+}
+
+// Serve is the body of the container. It returns as soon as its input ends, even in the middle of a job,
+// so that the helper of a dead Arbiter writes no more.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	const mostQuestions = 1024
+	s := &server{out: bufio.NewWriterSize(out, 64<<10), asked: make(chan chan answer, mostQuestions)}
+	s.encoder = cbor.NewEncoder(s.out)
+	s.send(report{Protocol: protocol}, true)
+	go func() {
+		for range time.Tick(heartbeat) {
+			s.send(report{Advanced: s.advanced.Swap(0)}, true)
+		}
+	}()
+	for decoder := cbor.NewDecoder(bufio.NewReaderSize(in, 64<<10)); ; {
+		var next order
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case next.Answer != nil:
+			<-s.asked <- *next.Answer
+		default:
+			go s.work(ctx, next)
+		}
+	}
+}
+
+func (s *server) work(ctx context.Context, job order) {
+	var done result
+	var err error
+	switch {
+	case job.Scan != nil:
+		done.Scanned, err = job.Scan.Run(ctx, s)
+	case job.Restore != nil:
+		err = job.Restore.Run(ctx, s)
+	case job.Sync != "":
+		err = tree.Sync(job.Sync)
+	default:
+		done.Bytes, err = tree.Measure(job.Measure)
+	}
+	if err != nil {
+		done.Error = strings.ToValidUTF8(err.Error(), "?")
+	}
+	s.send(report{Advanced: s.advanced.Swap(0)}, false)
+	s.send(report{Done: &done}, true)
+}
+
+func (s *server) send(r report, now bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _ = s.encoder.Encode(r); now {
+		_ = s.out.Flush()
+	}
+}
+
+func (s *server) ask(question report) answer {
+	reply := make(chan answer, 1)
+	s.mu.Lock()
+	s.asked <- reply
+	_ = s.encoder.Encode(question)
+	_ = s.out.Flush()
+	s.mu.Unlock()
+	return <-reply
+}
+
+func (s *server) Has(id blocks.ID) (bool, error) { return s.ask(report{Has: &id}).Has, nil }
+
+func (s *server) Get(id blocks.ID) (blocks.Block, error) {
+	return *s.ask(report{Get: &id}).Block, nil // if there is none, the other side hangs up
+}
+
+func (s *server) Put(b blocks.Block) error {
+	s.send(report{Piece: &b}, false)
+	return nil
+}
+
+func (s *server) PutListing(b blocks.Block) error {
+	s.send(report{Listing: &b}, false)
+	return nil
+}
+
+func (s *server) Advance(bytes int64) { s.advanced.Add(bytes) }
