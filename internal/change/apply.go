@@ -27,6 +27,7 @@ type execution struct {
 	mu        sync.Mutex
 	addresses []Address
 	evidence  []Evidence
+	figures   map[string]int64
 }
 
 // Apply runs an approved plan to its outcome. It is the body of the applier process; if ctx ends, the plan is reverted.
@@ -51,7 +52,7 @@ func (s *Service) Apply(ctx context.Context, id ID) error {
 	defer cancel(nil)
 	go s.cancelWhenAsked(ctx, id, cancel)
 
-	e := &execution{service: s, id: id}
+	e := &execution{service: s, id: id, figures: map[string]int64{}}
 	e.run = &Run{Secrets: s.Secrets, execution: e}
 	outcome, begun := e.forward(ctx, plan.Steps)
 	// A recovery only ever moves towards the old state, so a failed one is tried again, not taken back.
@@ -88,7 +89,7 @@ func (e *execution) forward(ctx context.Context, steps []Step) (outcome Outcome,
 			return outcome, i + 1
 		}
 	}
-	outcome.Status, outcome.Addresses = Completed, e.addresses
+	outcome.Status, outcome.Addresses, outcome.Figures = Completed, e.addresses, e.figures
 	return outcome, len(steps)
 }
 
@@ -156,6 +157,7 @@ func (s *Service) finish(ctx context.Context, id ID, plan Plan, outcome Outcome)
 	}
 	for _, closed := range append(recovered, id) {
 		_ = os.Remove(s.runLock(closed)) // nobody takes it again
+		_ = os.Remove(s.gaugeFile(closed))
 	}
 	return nil
 }

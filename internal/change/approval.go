@@ -1,12 +1,21 @@
 package change
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // ID identifies an approval, and the change that it became.
 type ID string
 
 // Short is enough of an id for a person to type.
 func (id ID) Short() string { return string(id[:min(len(id), 8)]) }
+
+// IsShortFor reports whether what someone typed is enough of the start of an id, of any kind, to stand for it.
+func IsShortFor(typed, id string) bool {
+	const shortest = 4
+	return len(typed) >= shortest && strings.HasPrefix(id, typed)
+}
 
 // Lifetime is how long an approval waits for a person.
 const Lifetime = 30 * time.Minute
@@ -70,6 +79,8 @@ type Outcome struct {
 	Checks    []string   `json:"checks"`
 	Addresses []Address  `json:"addresses" mask:"name"`
 	Evidence  []Evidence `json:"evidence"`
+	// Figures are what the steps measured, such as freed_bytes.
+	Figures map[string]int64 `json:"figures,omitempty"`
 	// Reverted says, after a failure, whether the inverses worked. It is absent if there were none.
 	Reverted *bool `json:"reverted,omitempty"`
 	// NotRestored lists what even a revert that worked could not bring back.

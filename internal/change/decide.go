@@ -28,8 +28,10 @@ func (s *Service) ApproveIfAllowed(ctx context.Context, asker Principal, a Appro
 	decider := asker
 	switch lowRisk := !a.Risk.Above(LowRisk); {
 	case asker.Role == Person && lowRisk:
-	case asker.Role == Person:
+	case asker.Role == Person, a.NeedsPerson, a.Risk == Destructive:
 		return false, nil
+	case lowRisk && slices.Contains(s.GrantedByDefault, a.Action):
+		decider = Principal{Policy, "granted by default"}
 	case lowRisk && s.AutoApproveLowRisk:
 		decider = Principal{Policy, "AUTO_APPROVE_LOW_RISK"}
 	default:

@@ -80,7 +80,7 @@ func (s *Service) Revoke(ctx context.Context, prefix string) (Allowance, error) 
 func (s *Service) grantFor(ctx context.Context, a Approval) (Allowance, bool, error) {
 	grants, err := s.Grants(ctx)
 	i := slices.IndexFunc(grants, func(g Allowance) bool { return g.Action == a.Action && g.Project.ID == a.Project.ID && g.Scope == nil })
-	if err != nil || i < 0 || a.Risk == Destructive {
+	if err != nil || i < 0 {
 		return Allowance{}, false, err
 	}
 	return grants[i], true, nil

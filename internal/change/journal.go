@@ -24,6 +24,8 @@ const (
 	// Reverting is written before each inverse.
 	Reverting Event = "reverting"
 	Cancelled Event = "cancelled"
+	// Measured is not in the journal. Only a watcher sees it.
+	Measured Event = "measured"
 )
 
 // Entry is one line of a run's journal.
@@ -31,6 +33,8 @@ type Entry struct {
 	Event Event
 	Step  int
 	Text  string
+	// Gauge is set in place of Text for Measured.
+	Gauge Gauge `mask:"name"`
 
 	seq int64
 }
@@ -58,6 +62,7 @@ func (s *Service) entries(ctx context.Context, id ID, after int64) ([]Entry, err
 // When ctx ends only the watching stops, and the approval is returned as it stands.
 func (s *Service) Watch(ctx context.Context, id ID, see func(Entry)) (Approval, error) {
 	lasting := context.WithoutCancel(ctx)
+	var shown Gauge
 	for seen := int64(0); ; {
 		a, err := s.Get(lasting, string(id))
 		if err != nil {
@@ -70,6 +75,10 @@ func (s *Service) Watch(ctx context.Context, id ID, see func(Entry)) (Approval, 
 		}
 		if err != nil || a.Settled() || ctx.Err() != nil {
 			return a, err
+		}
+		if g, ok := s.gauge(a.ID); ok && g != shown {
+			shown = g
+			see(Entry{Event: Measured, Gauge: g})
 		}
 		pause := pollInterval
 		if a.Status == Pending {

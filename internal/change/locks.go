@@ -1,6 +1,7 @@
 package change
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -32,9 +33,32 @@ func (s *Service) runLock(id ID) string { return filepath.Join(RunLockDir(s.Lock
 func (s *Service) lockPaths(id ID, plan Plan) []string {
 	var paths []string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(plan.Locks))) {
-		paths = append(paths, filepath.Join(s.LockDir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(name)))))
+		paths = append(paths, s.lockPath(name))
 	}
 	return append(paths, s.runLock(id))
+}
+
+func (s *Service) lockPath(name string) string {
+	return filepath.Join(s.LockDir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(name))))
+}
+
+// Clear refuses if a change that is running, or one that crashed, has any of a plan's locks.
+// It is for planners that would otherwise look at a machine in the middle of that change.
+func (s *Service) Clear(ctx context.Context, plan Plan) error {
+	for _, name := range plan.Locks {
+		path := s.lockPath(name)
+		for deadline := time.Now().Add(lockGrace); isLocked(path); time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				holder, _ := os.ReadFile(path)
+				return busy(holder)
+			}
+		}
+	}
+	return s.refuseAfterCrash(ctx, plan)
+}
+
+func busy(holder []byte) error {
+	return fault.New(fault.Busy, "%s is being applied", holder).Try("Wait for it to end, then try again.")
 }
 
 func (s *Service) lockAll(a Approval, plan Plan) ([]*os.File, error) {
@@ -43,7 +67,7 @@ func (s *Service) lockAll(a Approval, plan Plan) ([]*os.File, error) {
 	}
 	var held []*os.File
 	for _, path := range s.lockPaths(a.ID, plan) {
-		file, err := lock(path, fmt.Sprintf("change %s (%s)", a.ID.Short(), a.Summary))
+		file, err := lock(path, fmt.Sprintf("change %s (%s) of %s", a.ID.Short(), a.Summary, a.ProposedBy))
 		if err != nil {
 			closeAll(held)
 			return nil, err
@@ -64,7 +88,7 @@ func lock(path, holder string) (*os.File, error) {
 		}
 		if time.Now().After(deadline) {
 			rival, _ := io.ReadAll(file)
-			err = fault.New(fault.Busy, "%s is being applied", rival).Try("Wait for it to end, then try again.")
+			err = busy(rival)
 			break
 		}
 	}

@@ -41,6 +41,8 @@ type Plan struct {
 	Reserves []string `json:"reserves"`
 	// Involves names further projects, by id, whose last change this is.
 	Involves []string `json:"involves,omitempty"`
+	// Traceless means that if it succeeds, it leaves nothing for undo to take back.
+	Traceless bool `json:"traceless,omitempty"`
 	// Undoes is the change that an undo or a recovery takes back.
 	Undoes ID `json:"undoes,omitempty"`
 }
@@ -76,13 +78,15 @@ type Review struct {
 	// CannotUndo lists what no undo brings back.
 	CannotUndo []string `json:"cannot_undo"`
 	Undoable   bool     `json:"undoable"`
+	// NeedsPerson means that it reaches into another project, where no grant for this one counts.
+	NeedsPerson bool `json:"needs_person,omitempty"`
 }
 
 // Review describes the plan. Its risk is that of its riskiest step.
 func (p Plan) Review() Review {
 	review := Review{
 		Action: p.Action, Arguments: p.Arguments, Project: p.Project, Summary: p.Summary, Risk: ReadOnly,
-		Forecast: p.Forecast, Notes: p.Notes, Undoable: p.Action != Recover && len(inverses(p.Steps)) > 0,
+		Forecast: p.Forecast, Notes: p.Notes, Undoable: p.Action != Recover && !p.Traceless && len(inverses(p.Steps)) > 0,
 	}
 	if p.Action == Undo || p.Action == Recover {
 		review.Risk = MediumRisk
@@ -92,6 +96,7 @@ func (p Plan) Review() Review {
 		review.Steps = append(review.Steps, described.Title)
 		review.Diff += described.Diff
 		review.CannotUndo = append(review.CannotUndo, described.Losses...)
+		review.NeedsPerson = review.NeedsPerson || described.Beyond
 		if described.Risk.Above(review.Risk) {
 			review.Risk = described.Risk
 		}

@@ -56,7 +56,10 @@ func (s *Service) insert(ctx context.Context, by Principal, plan Plan, began tim
 	if err != nil {
 		return "", err
 	}
-	digest := fmt.Sprintf("%x", sha256.Sum256(encoded))
+	// What is only said of a plan may follow live data, and does not make it another plan.
+	stored.Forecast, stored.Notes = nil, nil
+	essence, _ := json.Marshal(stored) // a part of what was just encoded
+	digest := fmt.Sprintf("%x", sha256.Sum256(essence))
 	review := secret.Clean(s.Secrets, plan.Review())
 
 	err = s.DB.Write(ctx, func(tx *sql.Tx) error {

@@ -16,6 +16,16 @@ func (s *Service) Crashed(ctx context.Context) ([]Approval, error) {
 	return slices.DeleteFunc(open, func(a Approval) bool { return a.Outcome.Status != Interrupted || a.Action == Recover }), err
 }
 
+// Unsettled lists the changes that may yet have to go back: those that run, that crashed, or whose revert failed.
+func (s *Service) Unsettled(ctx context.Context) ([]ID, error) {
+	found, err := s.query(ctx, `WHERE r.approval_id IS NOT NULL AND (r.outcome IS NULL OR r.outcome ->> 'revert_error' != '' AND undone_by = '')`)
+	ids := make([]ID, len(found))
+	for i, a := range found {
+		ids[i] = a.ID
+	}
+	return ids, err
+}
+
 func needsRecovery(a Approval) error {
 	return fault.New(fault.NeedsRecovery, "change %s (%s) was interrupted and may be half done", a.ID.Short(), a.Summary).
 		Try("Run `arbiter recover`.")
@@ -52,8 +62,6 @@ func (s *Service) PlanRecovery(ctx context.Context, a Approval, keep bool) (Plan
 	if keep {
 		plan.Steps, plan.Pins, plan.Arguments["keep"] = nil, nil, "true"
 		plan.Notes = []string{"Files and containers stay as they are now."}
-	} else if err := plan.Ready(ctx); fault.Is(err, fault.Stale) {
-		return Plan{}, fault.New(fault.Stale, "%w", err).Try("Put that back, or run `arbiter recover --keep` to leave everything as it is.")
 	}
 	return plan, nil
 }

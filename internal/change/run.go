@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ func (r *Run) Fork() *Run { return &Run{Secrets: r.Secrets, execution: r.executi
 
 // Say reports progress.
 func (r *Run) Say(text string) {
+	_ = os.Remove(r.execution.service.gaugeFile(r.execution.id)) // it showed the work before this
 	if e := r.execution; e.said.Add(1) <= maxSaid {
 		_ = e.record(context.Background(), Said, text) // progress only
 	}
@@ -44,6 +46,13 @@ func (r *Run) Reachable(addresses []Address) {
 			r.execution.addresses = append(r.execution.addresses, address)
 		}
 	}
+}
+
+// Count adds to one of the outcome's figures.
+func (r *Run) Count(figure string, amount int64) {
+	r.execution.mu.Lock()
+	defer r.execution.mu.Unlock()
+	r.execution.figures[figure] += amount
 }
 
 // Keep holds on to the last words of something that failed, which a revert may be about to delete.

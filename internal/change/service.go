@@ -13,7 +13,7 @@ type Service struct {
 	DB *db.DB
 	// LockDir holds the lock files. It must be on a local file system.
 	LockDir string
-	// Kinds has a zero value of every step that a plan may contain.
+	// Kinds has one of every step that a plan may contain. A stored step is read into a copy, so it keeps the unexported fields.
 	Kinds []Step
 	// Secrets masks what is stored for showing, since its reader may not know the project's secrets.
 	Secrets *secret.Masker
@@ -23,6 +23,8 @@ type Service struct {
 	ApplierEnv []string
 	// AutoApproveLowRisk lets agents run LOW_RISK plans without asking.
 	AutoApproveLowRisk bool
+	// GrantedByDefault are the actions whose LOW_RISK plans they may run in any case.
+	GrantedByDefault []Action
 	// Log is told of each journal entry, once it is stored.
 	Log *slog.Logger
 	Now func() time.Time

@@ -37,6 +37,12 @@ type Witness interface {
 	Testify(ctx context.Context, run *Run)
 }
 
+// A Keyed step makes something that its inverse must find again, and names it after the change, so that equal plans stay equal.
+// In is called when a stored plan is read. The inverses that a revert runs are not stored, so they get no key.
+type Keyed interface {
+	In(change ID) Step
+}
+
 // Description is what a person reads about a step before approving it.
 type Description struct {
 	Title string
@@ -45,6 +51,8 @@ type Description struct {
 	Diff  string
 	// Losses are what the inverse cannot bring back.
 	Losses []string
+	// Beyond means that it also touches another project, so that no grant covers it.
+	Beyond bool
 	// Patience is how long Verify may return NotYet.
 	Patience time.Duration
 }
@@ -118,7 +126,7 @@ func encodeSteps(steps []Step) ([]storedStep, error) {
 	return stored, nil
 }
 
-func decodeSteps(stored []storedStep, kinds []Step) ([]Step, error) {
+func decodeSteps(id ID, stored []storedStep, kinds []Step) ([]Step, error) {
 	steps := make([]Step, len(stored))
 	for i, s := range stored {
 		known := slices.IndexFunc(kinds, func(kind Step) bool { return kind.Kind() == s.Kind })
@@ -127,10 +135,14 @@ func decodeSteps(stored []storedStep, kinds []Step) ([]Step, error) {
 				Try("Use the Arbiter that made the plan.")
 		}
 		step := reflect.New(reflect.TypeOf(kinds[known]))
+		step.Elem().Set(reflect.ValueOf(kinds[known]))
 		if err := json.Unmarshal(s.Data, step.Interface()); err != nil {
 			return nil, fmt.Errorf("read a %s step: %w", s.Kind, err)
 		}
 		steps[i], _ = reflect.TypeAssert[Step](step.Elem())
+		if keyed, ok := steps[i].(Keyed); ok {
+			steps[i] = keyed.In(id)
+		}
 	}
 	return steps, nil
 }

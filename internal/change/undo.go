@@ -37,7 +37,7 @@ func (s *Service) PlanUndo(ctx context.Context, a Approval) (Plan, error) {
 		return Plan{}, fault.New(fault.Invalid, "change %s was taken back already, by %s", id, a.UndoneBy.Short())
 	case a.Outcome.Reverted != nil && *a.Outcome.Reverted:
 		return Plan{}, fault.New(fault.Invalid, "change %s failed and was reverted, so there is nothing to undo", id)
-	case !a.Undoable:
+	case !a.Undoable && a.Outcome.RevertError == "":
 		return Plan{}, fault.New(fault.Invalid, "change %s (%s) cannot be undone", id, a.Summary)
 	}
 	return s.planInverse(ctx, Undo, "Undo", a)

@@ -29,6 +29,8 @@ const (
 	Busy               Code = "busy"
 	NeedsRecovery      Code = "needs_recovery"
 	NewerSchema        Code = "newer_schema"
+	Exists             Code = "already_exists"
+	Damaged            Code = "damaged"
 	Failed             Code = "failed"
 )
 
