@@ -5,6 +5,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -21,10 +22,12 @@ import (
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/domain/processes"
 	"arbiter/internal/domain/projects"
+	"arbiter/internal/domain/savepoints"
 	"arbiter/internal/domain/stacks"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/db"
 	"arbiter/internal/system/docker"
+	"arbiter/internal/system/helper"
 	"arbiter/internal/system/host"
 	"arbiter/internal/system/secret"
 )
@@ -32,12 +35,22 @@ import (
 // ApplyCommand is the hidden command of the process that applies an approved plan.
 const ApplyCommand = "__apply"
 
+// HelperCommand is the hidden command that runs in a container, beside a project's data. Its body is ServeHelper.
+const HelperCommand = helper.Command
+
+// ServeHelper needs no settings and no state.
+func ServeHelper(ctx context.Context, in io.Reader, out io.Writer) error {
+	return helper.Serve(ctx, in, out)
+}
+
 // Caller is the process that Arbiter runs in. Nothing below reads the real environment, so tests can give their own.
 type Caller struct {
 	// Dir is the working directory as the caller's shell spells it.
 	Dir string
 	Env map[string]string
-	Log *slog.Logger
+	// Session is the savepoint session that a flag names.
+	Session string
+	Log     *slog.Logger
 }
 
 // App is Arbiter as one principal uses it.
@@ -51,6 +64,9 @@ type wiring struct {
 	settings Settings
 	secrets  *secret.Masker
 
+	// pinned is the session that a server was started with.
+	pinned savepoints.Session
+
 	observer func() *ports.Observer
 
 	mu    sync.Mutex
@@ -61,16 +77,17 @@ type wiring struct {
 
 // state is all that needs the database.
 type state struct {
-	db       *db.DB
-	changes  *change.Service
-	projects *projects.Service
-	leases   *leases.Service
-	stacks   *stacks.Service
+	db         *db.DB
+	changes    *change.Service
+	projects   *projects.Service
+	leases     *leases.Service
+	stacks     *stacks.Service
+	savepoints *savepoints.Service
 }
 
 // New reads the settings and opens nothing. The principal is a person unless the environment has a coding agent's marker.
 func New(caller Caller) (*App, error) {
-	settings, err := loadSettings(caller)
+	settings, err := loadSettings(caller, "")
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +165,6 @@ func (w *wiring) open(ctx context.Context) (*state, error) {
 	}
 	changes := &change.Service{
 		DB: database, LockDir: w.lockDir(), Secrets: w.secrets, Log: w.caller.Log, Now: time.Now,
-		Kinds:   stepKinds(),
 		Applier: []string{executable, ApplyCommand}, AutoApproveLowRisk: w.settings.AutoApproveLowRisk,
 		ApplierEnv: []string{"ARBITER_STATE_DIRECTORY=" + w.settings.StateDir, "ARBITER_DATABASE_URL=" + w.settings.Database},
 	}
@@ -162,6 +178,13 @@ func (w *wiring) open(ctx context.Context) (*state, error) {
 	w.state.stacks = &stacks.Service{
 		DB: database, Projects: w.state.projects, Secrets: w.secrets, Grants: changes.Grants, ActiveFile: w.settings.Database + ".active-stack",
 	}
+	w.state.savepoints = &savepoints.Service{
+		DB: database, StoreDir: w.settings.Database + ".savepoints", Projects: w.state.projects, Changes: changes, Engine: w.observer().Engine,
+	}
+	if changes.Kinds = w.state.stepKinds(); w.settings.AgentSavepoints {
+		changes.GrantedByDefault = []change.Action{savepoints.Create}
+	}
+	changes.GrantedByDefault = append(changes.GrantedByDefault, savepoints.DeleteSession) // which is LOW_RISK only while it is empty
 	return w.state, nil
 }
 
@@ -173,9 +196,9 @@ func (w *wiring) reserved(ctx context.Context, exceptHolder string) ([]string, e
 	return w.state.changes.Reserved(ctx, exceptHolder)
 }
 
-// stepKinds has a zero value of every step that a stored plan may contain.
-func stepKinds() []change.Step {
-	return slices.Concat(projects.Steps(), stacks.Steps(), []change.Step{
+// stepKinds has one of every step that a stored plan may contain.
+func (s *state) stepKinds() []change.Step {
+	return slices.Concat(projects.Steps(), stacks.Steps(), s.savepoints.Steps(), []change.Step{
 		change.Permit{}, files.Write{}, files.Exclude{}, containers.Switch{}, containers.Remove{}, processes.Signal{}, ports.Released{},
 	})
 }

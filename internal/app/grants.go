@@ -9,12 +9,16 @@ import (
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/projects"
+	"arbiter/internal/domain/savepoints"
 	"arbiter/internal/domain/stacks"
 	"arbiter/internal/fault"
 )
 
 // Grantable are the actions that a grant can cover.
-var Grantable = []change.Action{projects.Prepare, projects.Up, projects.StopAction, projects.RestartAction, projects.Down, change.Undo, stacks.Switch, stacks.StopStack}
+var Grantable = []change.Action{
+	projects.Prepare, projects.Up, projects.StopAction, projects.RestartAction, projects.Down, change.Undo,
+	savepoints.Create, savepoints.Rollback, stacks.Switch, stacks.StopStack,
+}
 
 // GrantList is the grants in force.
 type GrantList struct {

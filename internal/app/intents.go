@@ -12,6 +12,19 @@ import (
 // An Intent is a change that somebody wants. Preview shows its plan, and Propose puts it into the pipeline.
 type Intent func(ctx context.Context, a *App) (projects.Fix, error)
 
+// A Request is an intent whose reply says more than a Proposal does. It serves once.
+type Request[R any] struct {
+	Intent Intent
+	DryRun bool
+	// Reply is given the proposal as it stands when the caller stops following it.
+	Reply func(context.Context, *App, Proposal) (R, error)
+}
+
+// Plainly is the request whose reply is the proposal.
+func Plainly(intent Intent) Request[Proposal] {
+	return Request[Proposal]{Intent: intent, Reply: func(_ context.Context, _ *App, p Proposal) (Proposal, error) { return p, nil }}
+}
+
 // FixRequest asks for a project's ports to be settled.
 type FixRequest struct {
 	ProjectQuery
@@ -131,9 +144,11 @@ func Undo(request UndoRequest) Intent {
 			return change.Plan{}, err
 		}
 		plan, err := s.changes.PlanUndo(ctx, target)
-		if err == nil {
-			plan.Notes = append(plan.Notes, s.projects.OutOfStep(ctx, plan)...)
+		if err != nil {
+			return plan, err
 		}
+		plan.Notes = append(plan.Notes, s.projects.OutOfStep(ctx, plan)...)
+		err = s.savepoints.Refresh(ctx, &plan, target.Outcome.Status != change.Completed, progressOf(ctx))
 		return plan, err
 	})
 }
@@ -167,6 +182,16 @@ func Recover(id string, keep bool) Intent {
 		if err != nil || len(crashed) == 0 {
 			return change.Plan{Summary: "No change was interrupted"}, err
 		}
-		return s.changes.PlanRecovery(ctx, crashed[0], keep)
+		plan, err := s.changes.PlanRecovery(ctx, crashed[0], keep)
+		if err == nil {
+			err = s.savepoints.Refresh(ctx, &plan, true, progressOf(ctx))
+		}
+		if err == nil {
+			err = plan.Ready(ctx)
+		}
+		if fault.Is(err, fault.Stale) || fault.Is(err, fault.Damaged) {
+			err = fault.New(fault.Describe(err).Code, "%w", err).Try("Put that back, or run `arbiter recover --keep` to leave everything as it is.")
+		}
+		return plan, err
 	})
 }

@@ -19,9 +19,25 @@ type Toolset string
 // The toolsets.
 const (
 	// Always is in every selection.
-	Always  Toolset = ""
-	Machine Toolset = "machine"
+	Always     Toolset = ""
+	Machine    Toolset = "machine"
+	Savepoints Toolset = "savepoints"
 )
+
+// ChooseToolsets reads the names of toolsets, or "all". With none it gives those that an agent has by default.
+func ChooseToolsets(names []string) ([]Toolset, error) {
+	all := []Toolset{Machine, Savepoints}
+	var chosen []Toolset
+	for _, name := range names {
+		if chosen = append(chosen, Toolset(name)); name != "all" && !slices.Contains(all, Toolset(name)) {
+			return nil, fault.New(fault.Invalid, "there is no toolset called %q", name).Try("Use machine, savepoints or all.")
+		}
+	}
+	if len(names) == 0 || slices.Contains(names, "all") {
+		return all, nil
+	}
+	return chosen, nil
+}
 
 // Effect is what calling an operation can do.
 type Effect int
@@ -34,6 +50,8 @@ const (
 	Probes
 	// Records changes only Arbiter's own records.
 	Records
+	// Adds is Records for what makes something new each time.
+	Adds
 	// Proposes stores a plan for a person, and runs it only under a grant.
 	Proposes
 	// ProposesLoss is Proposes for a plan that may remove or end something.
@@ -64,22 +82,36 @@ func operation[In, Out any](name string, toolset Toolset, effect Effect, run fun
 	}
 }
 
-// proposal declares an action. If a grant lets its plan start, the reply waits for the outcome.
+// proposal declares an action of the machine whose reply is its proposal.
 func proposal[In any](name string, effect Effect, intent func(In) Intent, description string) Operation {
-	return operation(name, Machine, effect, func(a *App, ctx context.Context, in In) (Proposal, error) {
-		p, err := a.Propose(ctx, intent(in))
-		if err == nil && p.Is(change.Running) {
-			return a.Await(ctx, p, progressOf(ctx))
+	return action(name, Machine, effect, func(in In) Request[Proposal] { return Plainly(intent(in)) }, description)
+}
+
+// action declares a change. If a grant lets its plan start, the reply waits for the outcome.
+func action[In, Out any](name string, toolset Toolset, effect Effect, request func(In) Request[Out], description string) Operation {
+	return operation(name, toolset, effect, func(a *App, ctx context.Context, in In) (reply Out, err error) {
+		r, submit := request(in), a.Propose
+		if r.DryRun {
+			submit = a.Preview
 		}
-		return p, err
+		p, err := submit(ctx, r.Intent)
+		if err == nil && p.Is(change.Running) {
+			p, err = a.Await(ctx, p, progressOf(ctx))
+		}
+		if err != nil {
+			return reply, err
+		}
+		return r.Reply(context.WithoutCancel(ctx), a, p)
 	}, description)
 }
 
 // Call runs the operation. Its reply, its failure and its progress have all crossed the boundary.
 func (o Operation) Call(ctx context.Context, a *App, arguments json.RawMessage, progress func(text string)) (any, *fault.Report) {
-	ctx = context.WithValue(ctx, progressKey{}, func(entry change.Entry) {
-		if entry.Text != "" {
-			progress(Outbound(a, entry.Text))
+	ctx = WithProgress(ctx, func(entry change.Entry) {
+		if entry = Outbound(a, entry); entry.Event == change.Measured {
+			progress(entry.Gauge.String())
+		} else if entry.Text != "" {
+			progress(entry.Text)
 		}
 	})
 	if trimmed := bytes.TrimSpace(arguments); len(trimmed) == 0 || string(trimmed) == "null" {
@@ -91,8 +123,11 @@ func (o Operation) Call(ctx context.Context, a *App, arguments json.RawMessage, 
 		reply, err = o.call(ctx, a, arguments)
 	}
 	if err != nil {
-		return nil, new(Outbound(a, fault.Describe(err)))
+		failure := Outbound(a, fault.Describe(err))
+		a.caller.Log.WarnContext(ctx, o.Name, "by", a.principal.Name, "code", failure.Code, "error", failure.Message)
+		return nil, &failure
 	}
+	a.caller.Log.InfoContext(ctx, o.Name, "by", a.principal.Name)
 	return Outbound(a, reply), nil
 }
 
@@ -113,15 +148,6 @@ func (o Operation) validate(arguments json.RawMessage) error {
 
 func invalidArguments(err error) error {
 	return fault.New(fault.Invalid, "bad arguments: %w", err).Try("Check them against the tool's input schema.")
-}
-
-type progressKey struct{}
-
-func progressOf(ctx context.Context) func(change.Entry) {
-	if see, ok := ctx.Value(progressKey{}).(func(change.Entry)); ok {
-		return see
-	}
-	return func(change.Entry) {}
 }
 
 // InputSchema describes the arguments. Unknown ones are refused, so that a misspelt one is not ignored.

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v4"
-
 	"arbiter/internal/domain/ports"
+	"arbiter/internal/domain/savepoints"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/disk"
 	"arbiter/internal/system/git"
@@ -30,6 +27,10 @@ type Settings struct {
 	Search             ports.Search
 	VerifyTimeout      time.Duration
 	AutoApproveLowRisk bool
+	// AgentSavepoints lets agents take savepoints without asking.
+	AgentSavepoints bool
+	SafetyLifetime  time.Duration
+	Savepoints      savepoints.Rules
 }
 
 // A setting can be given as a variable, or under its key in a config file.
@@ -42,11 +43,9 @@ type setting struct {
 
 var settings = []setting{
 	{"PROJECT_ROOTS", "project_roots", true, func(s *Settings, value string, caller Caller) error {
-		s.Roots = nil
-		for root := range strings.SplitSeq(value, ",") {
-			if root = strings.TrimSpace(root); root != "" {
-				s.Roots = append(s.Roots, caller.absolute(root))
-			}
+		s.Roots = items(value)
+		for i, root := range s.Roots {
+			s.Roots[i] = caller.absolute(root)
 		}
 		return nil
 	}},
@@ -65,17 +64,73 @@ var settings = []setting{
 		return err
 	}},
 	{"ARBITER_VERIFY_TIMEOUT", "verify_timeout", false, func(s *Settings, value string, _ Caller) (err error) {
-		if s.VerifyTimeout, err = time.ParseDuration(value); err != nil || s.VerifyTimeout <= 0 {
+		if s.VerifyTimeout, err = parseDuration(value); err != nil || s.VerifyTimeout == 0 {
 			return errors.New("a duration such as 90s or 5m")
 		}
 		return nil
 	}},
 	{"AUTO_APPROVE_LOW_RISK", "auto_approve_low_risk", true, func(s *Settings, value string, _ Caller) (err error) {
-		if s.AutoApproveLowRisk, err = strconv.ParseBool(value); err != nil {
-			return errors.New("true or false")
+		s.AutoApproveLowRisk, err = parseBool(value)
+		return err
+	}},
+	{"ARBITER_AGENT_SAVEPOINTS", "agent_savepoints", true, func(s *Settings, value string, _ Caller) (err error) {
+		s.AgentSavepoints, err = parseBool(value)
+		return err
+	}},
+	{"ARBITER_SAFETY_LIFETIME", "safety_lifetime", true, func(s *Settings, value string, _ Caller) (err error) {
+		s.SafetyLifetime, err = parseDuration(value)
+		return err
+	}},
+	{"ARBITER_SAVEPOINT_INCLUDE", "savepoints.include", false, func(s *Settings, value string, _ Caller) error {
+		s.Savepoints.Include = items(value)
+		return nil
+	}},
+	{"ARBITER_SAVEPOINT_EXCLUDE", "savepoints.exclude", false, func(s *Settings, value string, _ Caller) error {
+		s.Savepoints.Exclude = items(value)
+		return nil
+	}},
+	{"ARCAVE_ROLLBACK_LEFTOVER_VOLUMES", leftoverKey, false, func(s *Settings, value string, _ Caller) error {
+		if s.Savepoints.RefuseLeftovers = value == "refuse"; value != "refuse" && value != "overwrite" {
+			return errors.New("overwrite or refuse")
 		}
 		return nil
 	}},
+}
+
+const leftoverKey = "rollback.leftover_volumes"
+
+func items(list string) []string {
+	var all []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+func parseBool(text string) (bool, error) {
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, errors.New("true or false")
+	}
+	return value, nil
+}
+
+// parseDuration also knows days and weeks, and nothing below zero.
+func parseDuration(text string) (time.Duration, error) {
+	inHours := regexp.MustCompile(`[\d.]+[dw]`).ReplaceAllStringFunc(text, func(part string) string {
+		number, err := strconv.ParseFloat(part[:len(part)-1], 64)
+		if err != nil {
+			return part
+		}
+		return fmt.Sprintf("%fh", number*map[byte]float64{'d': 24, 'w': 7 * 24}[part[len(part)-1]])
+	})
+	duration, err := time.ParseDuration(inHours)
+	if err != nil || duration < 0 {
+		return 0, errors.New("a duration such as 90m, 36h or 7d")
+	}
+	return duration, nil
 }
 
 func numberWithin(text string, low, high int) (int, error) {
@@ -86,11 +141,19 @@ func numberWithin(text string, low, high int) (int, error) {
 	return n, nil
 }
 
-// loadSettings applies the user's config file, then the repository's, then the environment.
-func loadSettings(caller Caller) (Settings, error) {
-	s := Settings{ScanDepth: 4, Search: ports.Search{Range: host.PortRange{First: 3000, Last: 9999}}, VerifyTimeout: 2 * time.Minute}
+// loadSettings applies the user's config file, then arcave's if its folder is given, then the repository's, then the environment.
+func loadSettings(caller Caller, arcaveDir string) (Settings, error) {
+	s := Settings{
+		ScanDepth: 4, Search: ports.Search{Range: host.PortRange{First: 3000, Last: 9999}}, VerifyTimeout: 2 * time.Minute,
+		AgentSavepoints: true, SafetyLifetime: 7 * 24 * time.Hour,
+	}
 	if dir := caller.userDir("XDG_CONFIG_HOME", ".config"); dir != "" {
 		if err := s.applyFile(filepath.Join(dir, "config.yaml"), true, caller); err != nil {
+			return s, err
+		}
+	}
+	if arcaveDir != "" {
+		if err := s.applyArcave(arcaveDir, caller); err != nil {
 			return s, err
 		}
 	}
@@ -109,37 +172,6 @@ func loadSettings(caller Caller) (Settings, error) {
 			Try("Set both DEFAULT_PORT_SEARCH_RANGE_START and DEFAULT_PORT_SEARCH_RANGE_END.")
 	}
 	return s, s.locateState(caller)
-}
-
-func (s *Settings) applyFile(path string, personal bool, caller Caller) error {
-	content, err := disk.Read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	var values map[string]yaml.Node
-	if err == nil {
-		err = yaml.Unmarshal(content, &values)
-	}
-	if err != nil {
-		return fault.New(fault.InvalidSettings, "%s: %w", path, err)
-	}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		node := values[key]
-		words := []string{node.Value}
-		for _, item := range node.Content {
-			words = append(words, item.Value)
-		}
-		i := slices.IndexFunc(settings, func(each setting) bool { return each.key == key })
-		if i < 0 {
-			return fault.New(fault.InvalidSettings, "%s:%d: there is no setting called %s", path, node.Line, key)
-		} else if settings[i].personal && !personal {
-			return fault.New(fault.InvalidSettings, "%s:%d: a repository cannot set %s", path, node.Line, key).
-				Try("Move it to ~/.config/arbiter/config.yaml.")
-		} else if err := settings[i].apply(s, strings.Join(words, ","), caller); err != nil {
-			return fault.New(fault.InvalidSettings, "%s:%d: %s must be %w", path, node.Line, key, err)
-		}
-	}
-	return nil
 }
 
 func (s *Settings) locateState(caller Caller) error {

@@ -36,7 +36,7 @@ func TestSettings(t *testing.T) {
 		testkit.Write(t, home, strs{"repo/.git/HEAD": ""})
 		env := strs{"HOME": home}
 		maps.Copy(env, c.env)
-		loaded, err := loadSettings(Caller{Dir: home + "/repo/sub", Env: env})
+		loaded, err := loadSettings(Caller{Dir: home + "/repo/sub", Env: env}, "")
 		got := fmt.Sprintf("%+v", loaded)
 		if err != nil {
 			got = err.Error()

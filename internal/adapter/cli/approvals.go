@@ -80,7 +80,7 @@ Only a person can approve: in a coding agent's shell the approval stays pending.
 			if err != nil {
 				return err
 			}
-			return s.carry(cmd.Context(), proposal, answer{yes: yes || !s.canAsk()})
+			return s.settle(cmd.Context(), proposal, answer{yes: yes || !s.canAsk()})
 		},
 	}
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,10 @@ type session struct {
 	env       map[string]string
 	json      bool
 	logFormat string
-	log       *slog.Logger
+	// named is the savepoint session that a flag names.
+	named string
+	bar   bar
+	log   *slog.Logger
 	// app is nil until the arguments have been accepted.
 	app *app.App
 }
@@ -61,7 +65,7 @@ func Run(ctx context.Context, process Process) int {
 	root.SetArgs(process.Args)
 	root.SetOut(process.Stdout)
 	root.SetErr(process.Stderr)
-	command, err := root.ExecuteContextC(ctx)
+	command, err := root.ExecuteContextC(app.WithProgress(ctx, s.progress))
 	code := s.exitCode(command, err)
 	if s.app != nil {
 		if !fault.Is(err, fault.NeedsRecovery) && command.Name() != app.ApplyCommand {
@@ -109,6 +113,7 @@ With no command it shows the project around the current directory, or outside on
 	}
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON object")
 	root.PersistentFlags().StringVar(&s.logFormat, "log-format", "text", "form of progress and warnings on stderr: text or json")
+	root.PersistentFlags().StringVar(&s.named, "session", "", "savepoint session to work in (default: ARCAVE_SESSION, else the current one)")
 
 	for _, group := range []struct {
 		title    string
@@ -120,6 +125,7 @@ With no command it shows the project around the current directory, or outside on
 			s.inspectCommand(), s.projectsCommand(), s.registerCommand(), s.unregisterCommand(), s.leftoversCommand(),
 		}},
 		{"Dev servers and stacks", []*cobra.Command{s.runCommand(), s.envCommand(), s.stackCommand()}},
+		{"Data", []*cobra.Command{s.savepointCommand(), s.rollbackCommand(), s.sessionCommand(), s.gcCommand()}},
 		{"Changes", []*cobra.Command{
 			s.approvalsCommand(), s.approveCommand(), s.rejectCommand(), s.historyCommand(), s.undoCommand(), s.recoverCommand(),
 			s.allowCommand(), s.grantsCommand(),
@@ -132,7 +138,7 @@ With no command it shows the project around the current directory, or outside on
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(s.versionCommand(), s.applyCommand())
+	root.AddCommand(s.versionCommand(), s.applyCommand(), s.helperCommand())
 	return root
 }
 
@@ -145,10 +151,11 @@ func (s *session) start(command *cobra.Command, _ []string) (err error) {
 		return fault.New(fault.Invalid, "--log-format must be text or json, not %q", s.logFormat)
 	}
 	// These work whatever state the settings are in.
-	if path := strings.Fields(command.CommandPath()); len(path) > 1 && slices.Contains([]string{"help", "version", "completion"}, path[1]) {
+	if path := strings.Fields(command.CommandPath()); len(path) > 1 && slices.Contains([]string{"help", "version", "completion", app.HelperCommand}, path[1]) {
 		return nil
 	}
-	s.app, err = app.New(app.Caller{Dir: s.Dir, Env: s.env, Log: slog.New(slog.DiscardHandler)})
+	// What is logged is each call that a server answers.
+	s.app, err = app.New(app.Caller{Dir: s.Dir, Env: s.env, Session: s.named, Log: cmp.Or(s.log, slog.New(slog.NewTextHandler(s.Stderr, nil)))})
 	return err
 }
 
@@ -170,4 +177,9 @@ func optional(args []string) string {
 		return ""
 	}
 	return args[0]
+}
+
+// parentCommand only holds others, and takes a word that is none of them for a mistake.
+func parentCommand(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 }

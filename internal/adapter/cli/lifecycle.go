@@ -20,12 +20,13 @@ func (s *session) upCommand() *cobra.Command {
 		Long: `Start a project and wait until it is healthy. A port that something else holds is moved first, in the
 project's own files, so that plain "docker compose up" keeps working. If the start fails, all is put back.
 A git worktree also gets its own Compose name, containers, volumes and networks, and a copy of the main one's .env.`,
-		Example: "  arbiter up\n  arbiter up shop --profile debug --yes",
+		Example: "  arbiter up\n  arbiter up shop --profile debug --yes\n  arbiter up --from main    in a new worktree, with a copy of the main one's data",
 	}
 	request := fixFlags(command)
+	from := command.Flags().String("from", "", "start with a copy of the data of a savepoint, or of another checkout (its branch, name or path)")
 	return s.changeCommand(command, func(args []string) (app.Intent, error) {
 		request.Identifier = optional(args)
-		return app.Up(*request), nil
+		return app.Start(app.StartRequest{FixRequest: *request, From: *from}), nil
 	})
 }
 

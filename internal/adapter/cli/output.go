@@ -24,12 +24,14 @@ func show[T any](s *session, reply T, err error, render func(*printer, T)) error
 }
 
 func showOn[T any](s *session, w io.Writer, reply T, render func(*printer, T)) error {
+	s.eraseBar()
 	p := s.printerFor(w)
 	render(p, app.Outbound(s.app, reply))
 	return p.flush()
 }
 
 func (s *session) printJSON(reply any) error {
+	s.eraseBar()
 	encoder := json.NewEncoder(s.Stdout)
 	encoder.SetEscapeHTML(false)
 	if s.printerFor(s.Stdout).width > 0 {
@@ -71,6 +73,10 @@ func (s *session) warn(warnings []string) {
 
 // progress shows one entry of a running change's journal.
 func (s *session) progress(entry change.Entry) {
+	if entry.Event == change.Measured {
+		s.showGauge(app.Outbound(s.app, entry).Gauge)
+		return
+	}
 	_ = showOn(s, s.Stderr, entry, func(p *printer, entry change.Entry) {
 		switch {
 		case entry.Text == "":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -138,4 +139,12 @@ func roughly(d time.Duration) string {
 		return fmt.Sprintf("%.0fh", d.Hours())
 	}
 	return fmt.Sprintf("%.0fd", d.Hours()/24)
+}
+
+// shellWord quotes a word for a command that a person may copy.
+func shellWord(word string) string {
+	if regexp.MustCompile(`^[\pL\pN_./:@+-]+$`).MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

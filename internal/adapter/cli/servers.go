@@ -10,25 +10,26 @@ import (
 	"arbiter/internal/adapter/mcp"
 	"arbiter/internal/app"
 	"arbiter/internal/change"
-	"arbiter/internal/fault"
 )
 
 func (s *session) mcpCommand() *cobra.Command {
 	var names []string
 	command := &cobra.Command{
 		Use: "mcp", Short: "Serve Arbiter's tools to a coding agent, over stdio", Args: cobra.NoArgs,
-		Example: "  claude mcp add arbiter -- arbiter mcp",
+		Example: "  claude mcp add arbiter -- arbiter mcp\n  arbiter mcp --session agent-work    keep the agent in one savepoint session",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s.json = false // stdout is the protocol's alone
-			for _, name := range names {
-				if name != string(app.Machine) && name != "all" {
-					return fault.New(fault.Invalid, "there is no toolset called %q", name).Try("Use --tools machine or --tools all.")
-				}
+			toolsets, err := app.ChooseToolsets(names)
+			if err == nil {
+				err = s.app.Pin(cmd.Context())
 			}
-			return mcp.Serve(cmd.Context(), s.app, []app.Toolset{app.Machine}, s.Stdin, s.Stdout)
+			if err != nil {
+				return err
+			}
+			return mcp.Serve(cmd.Context(), s.app, toolsets, s.Stdin, s.Stdout)
 		},
 	}
-	command.Flags().StringSliceVar(&names, "tools", []string{string(app.Machine)}, "toolsets to offer: machine, or all")
+	command.Flags().StringSliceVar(&names, "tools", nil, "toolsets to offer: machine, savepoints or all (default: machine,savepoints)")
 	return command
 }
 
@@ -40,5 +41,12 @@ func (s *session) applyCommand() *cobra.Command {
 			defer stop()
 			return s.app.Apply(ctx, change.ID(args[0]))
 		},
+	}
+}
+
+func (s *session) helperCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: app.HelperCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return app.ServeHelper(cmd.Context(), s.Stdin, s.Stdout) },
 	}
 }

@@ -17,11 +17,8 @@ import (
 )
 
 func (s *session) stackCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "stack", Short: "Start several projects as one, and switch between such stacks", Args: cobra.NoArgs,
-		Long: "A stack is a file in .arbiter/stacks that a team can commit. STACK is its name, id or path, and defaults to the active one.",
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	command := parentCommand("stack", "Start several projects as one, and switch between such stacks")
+	command.Long = "A stack is a file in .arbiter/stacks that a team can commit. STACK is its name, id or path, and defaults to the active one."
 	view := func(name, short string, render func(*printer, stacks.Stack)) *cobra.Command {
 		return &cobra.Command{Use: name + " [STACK]", Short: short, Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 			stack, err := s.app.Stack(cmd.Context(), app.StackQuery{Identifier: optional(args)})
@@ -143,7 +140,7 @@ func (s *session) requestAccess(ctx context.Context, query app.StackQuery, yes b
 		return err
 	}
 	for _, proposal := range requests.Approvals {
-		if err := s.carry(ctx, proposal, answer{yes: yes, own: true}); err != nil {
+		if err := s.settle(ctx, proposal, answer{yes: yes, own: true}); err != nil {
 			return err
 		}
 	}

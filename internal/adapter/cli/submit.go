@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,23 +18,45 @@ import (
 
 // changeCommand finishes a command that changes something: it adds --yes and --dry-run, and takes the intent through the pipeline.
 func (s *session) changeCommand(command *cobra.Command, intent func(args []string) (app.Intent, error)) *cobra.Command {
+	return requestCommand(s, command, func(args []string) (app.Request[app.Proposal], error) {
+		wanted, err := intent(args)
+		return app.Plainly(wanted), err
+	}, func(*printer, app.Proposal) {})
+}
+
+// requestCommand is changeCommand for a reply that says more than the proposal. In text, coda follows the outcome.
+func requestCommand[R any](s *session, command *cobra.Command, request func(args []string) (app.Request[R], error), coda func(*printer, R)) *cobra.Command {
 	var yes, dryRun bool
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask (an agent's --yes leaves the approval pending)")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and stop")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		wanted, err := intent(args)
+		ctx := cmd.Context()
+		wanted, err := request(args)
 		if err != nil {
 			return err
+		}
+		report := func(proposal app.Proposal, render func(*printer, app.Proposal)) error {
+			reply, err := wanted.Reply(ctx, s.app, proposal)
+			return show(s, reply, err, func(p *printer, reply R) {
+				render(p, app.Outbound(s.app, proposal))
+				coda(p, reply)
+			})
 		}
 		if dryRun {
-			plan, err := s.app.Preview(cmd.Context(), wanted)
-			return show(s, plan, err, renderPlan)
+			plan, err := s.app.Preview(ctx, wanted.Intent)
+			if err != nil {
+				return err
+			}
+			return report(plan, renderPlan)
 		}
-		proposal, err := s.app.Propose(cmd.Context(), wanted)
+		proposal, err := s.app.Propose(ctx, wanted.Intent)
+		if err == nil {
+			proposal, err = s.carry(ctx, proposal, answer{yes: yes, own: true})
+		}
 		if err != nil {
 			return err
 		}
-		return s.carry(cmd.Context(), proposal, answer{yes: yes, own: true})
+		return cmp.Or(report(proposal, renderConclusion), exitOf(proposal))
 	}
 	return command
 }
@@ -47,8 +70,14 @@ type answer struct {
 
 func (s *session) canAsk() bool { return isTerminal(s.Stdin) && isTerminal(s.Stderr) }
 
+// settle carries a proposal to its end, and reports that.
+func (s *session) settle(ctx context.Context, proposal app.Proposal, given answer) error {
+	ended, err := s.carry(ctx, proposal, given)
+	return cmp.Or(show(s, ended, err, renderConclusion), exitOf(ended))
+}
+
 // carry shows a proposal, gets its approval if it can, and follows it to the end.
-func (s *session) carry(ctx context.Context, proposal app.Proposal, given answer) error {
+func (s *session) carry(ctx context.Context, proposal app.Proposal, given answer) (app.Proposal, error) {
 	asks := proposal.Status == app.ApprovalRequired && s.app.IsPerson() && !given.yes && s.canAsk()
 	if asks || !s.json {
 		stream := s.Stdout
@@ -56,11 +85,11 @@ func (s *session) carry(ctx context.Context, proposal app.Proposal, given answer
 			stream = s.Stderr // nobody is asked about a plan that went down a pipe
 		}
 		if err := showOn(s, stream, proposal, renderPlan); err != nil {
-			return err
+			return proposal, err
 		}
 	}
 	if proposal.Status == app.Unchanged || proposal.Status == app.ApprovalRequired && (!s.app.IsPerson() || !given.yes && !asks) {
-		return s.conclude(proposal)
+		return proposal, nil
 	}
 
 	interrupts := make(chan os.Signal, 1)
@@ -71,7 +100,7 @@ func (s *session) carry(ctx context.Context, proposal app.Proposal, given answer
 	}
 	if proposal.Status == app.ApprovalRequired {
 		if err := s.app.Approve(ctx, proposal.ApprovalID); err != nil {
-			return err
+			return proposal, err
 		}
 	}
 	return s.follow(ctx, proposal, interrupts)
@@ -93,20 +122,20 @@ func (s *session) confirm(interrupts <-chan os.Signal) bool {
 	}
 }
 
-func (s *session) decline(ctx context.Context, proposal app.Proposal, given answer) error {
+func (s *session) decline(ctx context.Context, proposal app.Proposal, given answer) (app.Proposal, error) {
 	if !given.own {
 		proposal.Next = fmt.Sprintf("It is still pending. To turn it down, run `arbiter reject %s`.", proposal.ApprovalID.Short())
-		return s.conclude(proposal)
+		return proposal, nil
 	}
 	if _, err := s.app.Reject(ctx, string(proposal.ApprovalID), ""); err != nil {
-		return err
+		return proposal, err
 	}
 	proposal.Status, proposal.Next = app.ProposalStatus(change.Rejected), "Nothing was changed."
-	return s.conclude(proposal)
+	return proposal, nil
 }
 
 // follow watches a running change. The first Ctrl-C makes it revert; a second stops the watching, but not the revert.
-func (s *session) follow(ctx context.Context, proposal app.Proposal, interrupts chan os.Signal) error {
+func (s *session) follow(ctx context.Context, proposal app.Proposal, interrupts chan os.Signal) (app.Proposal, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
@@ -120,17 +149,14 @@ func (s *session) follow(ctx context.Context, proposal app.Proposal, interrupts 
 	if !s.json {
 		fmt.Fprintln(s.Stdout)
 	}
-	ended, err := s.app.Await(ctx, proposal, s.progress)
-	if err != nil {
-		return err
-	}
-	return s.conclude(ended)
+	return s.app.Await(ctx, proposal, s.progress)
 }
 
-func (s *session) conclude(proposal app.Proposal) error {
-	switch err := show(s, proposal, nil, renderConclusion); {
-	case err != nil || proposal.Status == app.Unchanged || proposal.Is(change.Completed):
-		return err
+// exitOf is nil for a proposal that ended well.
+func exitOf(proposal app.Proposal) error {
+	switch {
+	case proposal.Status == app.Unchanged || proposal.Is(change.Completed):
+		return nil
 	case proposal.Status == app.ApprovalRequired:
 		return exit(exitWaiting)
 	case proposal.Is(change.VerificationFailed):

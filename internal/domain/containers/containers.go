@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"arbiter/internal/change"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
@@ -105,14 +106,13 @@ func describe(c docker.Container, details docker.Details) Container {
 
 // Find looks a container up by its exact name, or by the start of its id.
 func Find(all []docker.Container, reference string) (docker.Container, error) {
-	const shortestID = 4
 	var names []string
 	var found docker.Container
 	for _, c := range all {
 		if c.Name == reference {
 			return c, nil
 		}
-		if len(reference) >= shortestID && strings.HasPrefix(c.ID, reference) {
+		if change.IsShortFor(reference, c.ID) {
 			found, names = c, append(names, c.Name)
 		}
 	}

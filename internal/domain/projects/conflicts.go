@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"arbiter/internal/domain/ports"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
@@ -171,9 +173,4 @@ func (c Conflict) explain() string {
 }
 
 // list joins names as a sentence does.
-func list(names []string) string {
-	if len(names) < 2 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
-}
+func list(names []string) string { return english.WordSeries(names, "and") }

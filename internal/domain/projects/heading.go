@@ -9,13 +9,13 @@ import (
 	"arbiter/internal/domain/containers"
 )
 
-// filesLock names the lock that every plan which may edit a project's files takes.
-func (p Project) filesLock() string { return "project " + p.Path }
+// Lock names the lock that every plan about a project takes.
+func (p Project) Lock() string { return "project " + p.Path }
 
 func (s *Service) newPlan(action change.Action, c *checkout, profiles []string) change.Plan {
 	plan := change.Plan{
 		Action: action, Project: c.Subject(), Arguments: map[string]string{"path": c.Path}, Pins: c.summary.Inputs,
-		Locks: []string{c.filesLock(), containers.ProjectLock(s.endpoint(), c.composeName)},
+		Locks: []string{c.Lock(), containers.ProjectLock(s.endpoint(), c.composeName)},
 	}
 	if len(profiles) > 0 {
 		plan.Arguments["profiles"] = strings.Join(profiles, ",")

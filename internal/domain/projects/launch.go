@@ -44,7 +44,7 @@ func (p *preparation) planContainers(ctx context.Context) error {
 			return err
 		case service.Provider:
 			providers = append(providers, m)
-		case !m.Recreate && p.settled(ctx, service, existing):
+		case !m.Recreate && p.settled(ctx, service, existing) && (!p.Halting || !running(service.Name)):
 			step.Also = append(step.Also, m)
 		default:
 			step.Members = append(step.Members, m)
@@ -54,10 +54,29 @@ func (p *preparation) planContainers(ctx context.Context) error {
 	if len(step.Members) == 0 {
 		return p.refuseIfUnwell(ctx, step)
 	}
+	if p.Halting {
+		p.haltBefore(&step)
+	}
 	step.Members = append(step.Members, providers...) // they hand variables to whatever starts with them
 	p.plan.Steps = append(p.plan.Steps, step)
 	p.reserveKept(ctx)
 	return nil
+}
+
+// haltBefore adds the steps after which every member of a start has its containers, and none runs.
+func (p *preparation) haltBefore(start *Start) {
+	stop := Stop{Group: start.Group}
+	stop.Members = slices.DeleteFunc(membersOf(p.view.subject, false), func(m Member) bool { return !slices.Contains(start.names(), m.Name) })
+	if len(stop.Members) > 0 {
+		p.plan.Steps = append(p.plan.Steps, stop)
+	}
+	if absent := start.only(func(m *Member) bool { return m.Was == Absent }); len(absent.Members) > 0 {
+		p.plan.Steps = append(p.plan.Steps, Create{Recreate{absent}})
+	}
+	for i := range start.Members {
+		start.Members[i].Was = Stopped
+	}
+	p.halted = start.names()
 }
 
 func (p *preparation) memberFor(service compose.Service, edited, outdated bool) (Member, error) {

@@ -7,6 +7,7 @@ import (
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/containers"
+	"arbiter/internal/domain/files"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/docker"
@@ -172,8 +173,9 @@ func unlessOutdated(members []Member, outdated []string) []Member {
 // OutOfStep warns of an undo that restores a project's files under containers which it does not touch.
 func (s *Service) OutOfStep(ctx context.Context, plan change.Plan) []string {
 	touches := slices.ContainsFunc(plan.Steps, func(step change.Step) bool { return step.Describe().Phase != change.Editing })
+	edits := slices.ContainsFunc(plan.Steps, func(step change.Step) bool { return step.Kind() == files.Write{}.Kind() })
 	known, err := s.stored(ctx, `id = ?`, plan.Project.ID)
-	if touches || err != nil || len(known) == 0 {
+	if touches || !edits || err != nil || len(known) == 0 {
 		return nil
 	}
 	if c, err := s.checkout(ctx, known[0], nil); err == nil && stateOf(c.own) == Running {

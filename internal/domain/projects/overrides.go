@@ -40,5 +40,5 @@ func (s *Service) PlanWithoutOverrides(ctx context.Context, p Project) (change.P
 	w := newWorkspace(p.Path)
 	w.labelFrom = filepath.Dir(p.Path)
 	steps, _, err := w.steps(ctx, edits)
-	return change.Plan{Project: p.Subject(), Steps: steps, Locks: []string{p.filesLock()}}, err
+	return change.Plan{Project: p.Subject(), Steps: steps, Locks: []string{p.Lock()}}, err
 }

@@ -30,6 +30,8 @@ type FixOptions struct {
 	Yield    bool
 	Write    Target
 	Profiles []string
+	// Halting, with Start, leaves a moment at which the containers exist and none runs: just before the plan's last step.
+	Halting bool
 	// Part is set if the fix is one part of a larger plan.
 	Part *Part
 }
@@ -51,6 +53,8 @@ type Fix struct {
 	// After is the project as the plan leaves it, and Group finds its containers.
 	After *compose.Summary
 	Group Group
+	// Halted are the services that Halting keeps still.
+	Halted []string
 }
 
 // preparation gathers the parts of one fix.
@@ -67,6 +71,7 @@ type preparation struct {
 	plan    change.Plan
 	changes []PortChange
 	renamed int
+	halted  []string
 	// retired are containers under the Compose name that is being given up.
 	retired []docker.Container
 }
@@ -83,7 +88,7 @@ func (s *Service) PlanFix(ctx context.Context, project Project, options FixOptio
 		}
 	}
 	c := p.view.subject
-	return Fix{Plan: p.finish(), Changes: p.changes, Addresses: addressesOf(c.own), After: &p.fixer.model.Summary, Group: p.group(c, p.Profiles)}, nil
+	return Fix{Plan: p.finish(), Changes: p.changes, Addresses: addressesOf(c.own), After: &p.fixer.model.Summary, Group: p.group(c, p.Profiles), Halted: p.halted}, nil
 }
 
 // read loads the project as the plan's first edits leave it: inherited files, temporary overrides, and Arbiter's section brought up to date.

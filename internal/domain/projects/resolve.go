@@ -52,10 +52,9 @@ func (s *Service) Resolve(ctx context.Context, by change.Principal, reference st
 		return s.Register(ctx, by, reference)
 	}
 
-	const shortestID = 4
 	for _, matches := range []func(Project) bool{
 		func(p Project) bool { return p.Name == reference },
-		func(p Project) bool { return len(reference) >= shortestID && strings.HasPrefix(p.ID, reference) },
+		func(p Project) bool { return change.IsShortFor(reference, p.ID) },
 		func(p Project) bool {
 			summary, _, err := s.read(ctx, p)
 			return err == nil && summary.Name == reference

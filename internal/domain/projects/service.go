@@ -62,5 +62,5 @@ func (s *Service) endpoint() docker.Endpoint { return s.Ports.Engine.Endpoint }
 
 // Steps has a zero value of each step of this package.
 func Steps() []change.Step {
-	return []change.Step{Start{}, Stop{}, Restart{}, Recreate{}, Publishes{}, Gone{}}
+	return []change.Step{Start{}, Stop{}, Restart{}, Recreate{}, Create{}, Publishes{}, Gone{}}
 }

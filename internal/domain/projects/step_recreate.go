@@ -20,7 +20,7 @@ func (r Recreate) Describe() change.Description {
 
 // Apply implements change.Step.
 func (r Recreate) Apply(ctx context.Context, run *change.Run) error {
-	return r.compose(ctx, run, r.names(), "up", "--no-start", "--no-deps", "--quiet-pull")
+	return r.compose(ctx, run, r.names(), append([]string{"up", "--no-start", "--no-deps", "--quiet-pull"}, r.scales()...)...)
 }
 
 // Verify implements change.Step.
@@ -34,7 +34,7 @@ func (r Recreate) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
 			return nil, fmt.Errorf("%s is %s, not stopped", m.Name, state)
 		}
 	}
-	return []string{list(r.names()) + " can be started as before"}, nil
+	return []string{list(r.names()) + " can be started"}, nil
 }
 
 // Inverse implements change.Step. The next start recreates whatever does not match the files.

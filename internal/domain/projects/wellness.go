@@ -15,15 +15,8 @@ import (
 	"arbiter/internal/system/docker"
 )
 
-const (
-	// settleTime is how long a container with no health check must stay up. Most that cannot start die sooner.
-	settleTime = time.Second
-	// crashLoop is how many restarts show that a container will not come up.
-	crashLoop = 3
-	// recentRestart is how long after a crash a container is not yet taken to be well.
-	recentRestart = 10 * time.Second
-	evidenceLines = 20
-)
+// recentRestart is how long after a crash a container is not yet taken to be well.
+const recentRestart = 10 * time.Second
 
 // verifyUp passes once every member's containers are healthy and own their ports. A sure failure wins over waiting.
 func (g Group) verifyUp(ctx context.Context, run *change.Run) ([]string, error) {
@@ -60,23 +53,9 @@ func (g Group) verifyUp(ctx context.Context, run *change.Run) ([]string, error) 
 }
 
 func (m Member) judge(c docker.Container, details docker.Details, uptime time.Duration) (string, error) {
-	switch {
-	case details.State == docker.Exited && details.ExitCode == 0 && !m.Server:
-		return c.Name + " ran and exited with 0", nil
-	case details.State == docker.Restarting && details.Restarts < crashLoop:
-		return "", change.NotYet("%s is restarting", c.Name)
-	case details.State == docker.Restarting:
-		return "", fmt.Errorf("%s keeps exiting with %d", c.Name, details.ExitCode)
-	case details.State == docker.Exited && details.ExitCode == 0:
-		return "", fmt.Errorf("%s exited with 0, but its ports or restart policy say that it should keep running", c.Name)
-	case details.State == docker.Exited:
-		return "", fmt.Errorf("%s exited with %d", c.Name, details.ExitCode)
-	case details.State != docker.Running || details.Health == docker.Unhealthy:
-		return "", fmt.Errorf("%s is %s", c.Name, details.Condition())
-	case details.Health == docker.Starting:
-		return "", change.NotYet("%s is not healthy yet", c.Name)
-	case details.Health == "" && (uptime < settleTime || details.Restarts > 0 && time.Since(details.StartedAt) < settleTime):
-		return "", change.NotYet("%s has only just started", c.Name)
+	check, err := containers.Judge(c.Name, details, uptime, m.Server)
+	if err != nil || details.State != docker.Running {
+		return check, err
 	}
 	var owned []string
 	for _, want := range m.Ports {
@@ -86,7 +65,6 @@ func (m Member) judge(c docker.Container, details docker.Details, uptime time.Du
 		}
 		owned = append(owned, span)
 	}
-	check := c.Name + " is " + details.Condition()
 	if len(owned) > 0 {
 		check += " and owns " + strings.Join(slices.Compact(owned), ", ")
 	}
@@ -108,7 +86,7 @@ func (w Want) metBy(c docker.Container) bool {
 func (g Group) lastWords(ctx context.Context, run *change.Run) {
 	g.keepLogs(ctx, run, func(c docker.Container, details docker.Details) bool {
 		return slices.ContainsFunc(g.Members, func(m Member) bool {
-			_, unwell := m.judge(c, details, settleTime)
+			_, unwell := m.judge(c, details, containers.SettleTime)
 			return m.Name == c.Service() && unwell != nil
 		})
 	})
@@ -124,23 +102,8 @@ func (g Group) keepLogs(ctx context.Context, run *change.Run, wanted func(docker
 	service := containers.Service{Engine: docker.Connect(g.Program.Endpoint), Secrets: run.Secrets}
 	defer service.Engine.Close()
 	for _, c := range own {
-		details, err := service.Inspect(ctx, c)
-		if err != nil || !wanted(c, details) {
-			continue
-		}
-		logs, _ := service.Logs(ctx, []docker.Container{c}, evidenceLines)
-		var lines []string
-		for _, line := range logs.Lines {
-			lines = append(lines, line.Text)
-		}
-		if details.LastProbe != "" {
-			lines = append(lines, "health check: "+details.LastProbe)
-		}
-		if details.Error != "" {
-			lines = append(lines, "engine: "+details.Error)
-		}
-		if len(lines) > 0 {
-			run.Keep(change.Evidence{Name: c.Name, Lines: lines})
+		if details, err := service.Inspect(ctx, c); err == nil && wanted(c, details) {
+			service.KeepLastWords(ctx, run, c, details)
 		}
 	}
 }

@@ -141,10 +141,9 @@ func (s *Service) Find(ctx context.Context, by change.Principal, reference strin
 	if err != nil {
 		return Stack{}, err
 	}
-	const shortestID = 4
 	path := disk.RealPath(disk.Absolute(reference, s.Projects.Dir, s.Projects.Shell["HOME"]))
 	found := slices.DeleteFunc(all, func(stack Stack) bool {
-		return stack.Name != reference && stack.Path != path && (len(reference) < shortestID || !strings.HasPrefix(stack.ID, reference))
+		return stack.Name != reference && stack.Path != path && !change.IsShortFor(reference, stack.ID)
 	})
 	for _, near := range s.nearby() {
 		if i := slices.IndexFunc(found, func(stack Stack) bool { return stack.Path == near }); i >= 0 {

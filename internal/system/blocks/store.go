@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -66,7 +68,7 @@ func Open(ctx context.Context, dir string, access Access, waiting func()) (*Stor
 		err = checkFormat(filepath.Join(dir, "format"))
 	}
 	if err == nil {
-		err = s.load()
+		err = s.Refresh()
 	}
 	if err != nil {
 		s.Close()
@@ -100,14 +102,22 @@ func checkFormat(path string) error {
 	return err
 }
 
-func (s *Store) load() error {
+// Refresh finds the packs that others have committed since the store was opened. No other call may be under way.
+func (s *Store) Refresh() error {
 	entries, err := os.ReadDir(s.packDir)
 	if err != nil {
 		return err
 	}
+	known := map[string]bool{}
+	for _, p := range slices.Concat(s.packs, s.drafts) {
+		known[p.path] = true
+	}
+	s.foreign, s.unreadable = nil, nil
 	for _, entry := range entries {
 		p := &pack{path: filepath.Join(s.packDir, entry.Name())}
-		if strings.HasSuffix(p.path, draftSuffix) {
+		if known[p.path] {
+			continue
+		} else if strings.HasSuffix(p.path, draftSuffix) {
 			s.foreign = append(s.foreign, p.path)
 		}
 		if !strings.HasSuffix(p.path, packSuffix) {
@@ -160,6 +170,41 @@ func (s *Store) Stat(id ID) (size, stored int, err error) {
 		return 0, 0, damaged(id, "is missing")
 	}
 	return int(at.size), int(at.length) + slotSize, nil
+}
+
+// SortByPlace puts ids in the order in which the disk gives them fastest.
+func (s *Store) SortByPlace(ids []ID) {
+	type placed struct {
+		id ID
+		place
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	all, nowhere := make([]placed, len(ids)), &pack{}
+	for i, id := range ids {
+		all[i] = placed{id, s.index[id]}
+		all[i].pack = cmp.Or(all[i].pack, nowhere)
+	}
+	slices.SortFunc(all, func(a, b placed) int {
+		if a.pack == b.pack {
+			return cmp.Compare(a.offset, b.offset)
+		}
+		return strings.Compare(a.pack.path, b.pack.path)
+	})
+	for i, each := range all {
+		ids[i] = each.id
+	}
+}
+
+// DiskBytes is the size of the store's files.
+func (s *Store) DiskBytes() (total int64) {
+	entries, _ := os.ReadDir(s.packDir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
 }
 
 // Get reads a block and checks its frame. It implements Source.

@@ -36,6 +36,9 @@ type Rubbish struct {
 	mixed map[*pack][]ID
 }
 
+// Empty reports whether a sweep would do nothing.
+func (r Rubbish) Empty() bool { return len(r.files)+len(r.mixed) == 0 }
+
 // Rubbish finds all that is not live. A pack is left alone if no more than the tolerated share of it is.
 // Under Shared access the answer is a forecast, which counts the drafts of running writers.
 func (s *Store) Rubbish(live Set, tolerated float64) Rubbish {
@@ -102,7 +105,7 @@ func (s *Store) Sweep(ctx context.Context, r Rubbish, copied func()) error {
 
 // copyOut keeps each frame with its old checksum, so that damage stays visible.
 func (s *Store) copyOut(ids []ID) error {
-	slices.SortFunc(ids, func(a, b ID) int { return cmp.Compare(s.index[a].offset, s.index[b].offset) })
+	s.SortByPlace(ids)
 	for _, id := range ids {
 		at := s.index[id]
 		frame, err := at.read()

@@ -10,6 +10,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"arbiter/internal/system/disk"
+	"arbiter/internal/system/docker"
 )
 
 // Request says which project to read, and from whose shell.
@@ -48,6 +49,8 @@ type Summary struct {
 	Names []Name
 	// Mounts gives, for every named volume, external ones too, the services that have it.
 	Mounts map[string][]string
+	// Volumes are the named volumes that services mount.
+	Volumes []Volume
 	// Joins names every network, external ones too.
 	Joins []string
 	// Shared is the project's own word that its checkouts use the same containers and data on purpose.
@@ -84,6 +87,17 @@ type Service struct {
 	Provider bool
 	// Isolated is true if the engine will not publish its ports, because it has no network that leads outside.
 	Isolated bool
+	// Mounts have no source where the volume is anonymous.
+	Mounts []docker.Mount
+	Labels map[string]string
+}
+
+// Volume is a named volume as the files declare it.
+type Volume struct {
+	docker.Volume
+	// Key is what the files call it.
+	Key      string
+	External bool
 }
 
 // Publication is a run of host ports that one item of a ports list asks for.

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/compose-spec/compose-go/v2/types"
+
+	"arbiter/internal/system/docker"
 )
 
 // NameKind is a kind of thing, other than a port, of which an engine has only one by each name.
@@ -65,7 +67,15 @@ func (m *Model) collectNames() {
 		}
 	}
 	for _, key := range used.VolumeNames() {
-		if volume := used.Volumes[key]; !bool(volume.External) && !isShared(volume.Extensions) && volume.Name != m.Name+"_"+key {
+		volume := used.Volumes[key]
+		options := maps.Clone(volume.DriverOpts)
+		if device, has := options["device"]; has {
+			options["device"] = m.files.unmirror(device)
+		}
+		m.Volumes = append(m.Volumes, Volume{
+			docker.Volume{Name: volume.Name, Driver: volume.Driver, Options: options, Labels: volume.Labels}, key, bool(volume.External),
+		})
+		if !bool(volume.External) && !isShared(volume.Extensions) && volume.Name != m.Name+"_"+key {
 			m.addName(VolumeName, volume.Name)
 		}
 	}

@@ -3,12 +3,14 @@ package compose
 import (
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"arbiter/internal/system/docker"
 	"arbiter/internal/system/secret"
 )
 
@@ -67,7 +69,20 @@ func (m *Model) describe(config types.ServiceConfig, active bool) Service {
 		network := m.project.Networks[name]
 		service.Isolated = service.Isolated && (network.Internal || network.Driver == "macvlan" || network.Driver == "ipvlan")
 	}
+	service.Labels, service.Mounts = config.Labels, m.mountsOf(config)
 	return service
+}
+
+func (m *Model) mountsOf(config types.ServiceConfig) []docker.Mount {
+	var mounts []docker.Mount
+	for _, v := range config.Volumes {
+		mount := docker.Mount{Type: docker.MountType(v.Type), Source: m.project.Volumes[v.Source].Name, Target: path.Clean(v.Target), ReadOnly: v.ReadOnly}
+		if mount.Type == docker.BindMount {
+			mount.Source = m.files.unmirror(v.Source)
+		}
+		mounts = append(mounts, mount)
+	}
+	return mounts
 }
 
 func (m *Model) publish(service Service, config types.ServiceConfig, item portItem) {

@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -54,6 +55,29 @@ func Replace(path string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	return os.Rename(draftOf(path), path)
+}
+
+// Create writes a new file that only this user can read, whole or not at all, and returns its size.
+// The error is fs.ErrExist if something has the name.
+func Create(path string, write func(io.Writer) error) (int64, error) {
+	if _, err := os.Lstat(path); err == nil {
+		return 0, &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+	}
+	Tidy(path)
+	defer Tidy(path)
+	file, err := os.OpenFile(draftOf(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return 0, fmt.Errorf("create %s: %w", path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	if err := write(file); err != nil {
+		return 0, err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err := errors.Join(err, file.Sync()); err != nil {
+		return 0, err
+	}
+	return size, os.Rename(draftOf(path), path)
 }
 
 // Tidy removes what a Replace that was killed may have left. The draft has a fixed name for this reason.

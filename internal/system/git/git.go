@@ -97,6 +97,25 @@ func (c *Checkout) Tracks(ctx context.Context, path string) (bool, error) {
 	return listed != "", err
 }
 
+// Visible lists the files under a directory that git tracks or would offer to add, by their paths from there.
+func (c *Checkout) Visible(ctx context.Context, dir string) ([]string, error) {
+	listed, err := run(ctx, c.Root, "--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", dir)
+	paths := strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })
+	for i, path := range paths {
+		paths[i] = disk.Relative(dir, filepath.Join(c.Root, path))
+	}
+	return paths, err
+}
+
+// Branch is the branch that is checked out, or "" if there is none.
+func (c *Checkout) Branch() string {
+	head, _ := disk.Read(filepath.Join(follow(c.Root, ".git", "gitdir: ", filepath.Join(c.Root, ".git")), "HEAD"))
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok {
+		return branch
+	}
+	return ""
+}
+
 // Rule returns the ignore rule that decides on a file, or "" if none matches. One that begins with ! keeps the file in git status.
 func (c *Checkout) Rule(ctx context.Context, path string) (string, error) {
 	said, err := run(ctx, c.Root, "check-ignore", "--verbose", "--", path)

@@ -85,7 +85,7 @@ func (h *Helper) Close(ctx context.Context) {
 // Measure adds up the sizes of the files in a directory.
 func (h *Helper) Measure(ctx context.Context, dir string, vault tree.Vault) (int64, error) {
 	done, err := h.do(ctx, order{Measure: dir}, vault)
-	return done.Bytes, err
+	return done.Size, err
 }
 
 // Scan runs a scan beside the data.
@@ -162,39 +162,4 @@ func (h *Helper) listen(ctx context.Context, handle func(report) (last bool, err
 			return err
 		}
 	}
-}
-
-// Dismiss removes an owner's helpers. One whose Arbiter was killed may be about to end, or may never have been started.
-func Dismiss(ctx context.Context, engine *docker.Engine, owner string) error {
-	return remove(ctx, engine, func(c docker.Container) bool { return c.Labels[label] == owner })
-}
-
-func remove(ctx context.Context, engine *docker.Engine, unwanted func(docker.Container) bool) error {
-	all, err := engine.Containers(ctx)
-	for _, c := range all {
-		if Is(c) && unwanted(c) {
-			err = errors.Join(err, engine.Destroy(ctx, c.ID))
-		}
-	}
-	return err
-}
-
-// Tidy removes helpers that were never started, and the images of other builds of Arbiter, which would make them again.
-func Tidy(ctx context.Context, engine *docker.Engine) error {
-	err := remove(ctx, engine, func(c docker.Container) bool { return !c.State.Up() && time.Since(c.Created) > silence })
-	if err != nil {
-		return err
-	}
-	build, err := findBuild(ctx, engine)
-	if err != nil {
-		return err
-	}
-	current, _ := engine.ImageID(ctx, build.image) // there may be none
-	images, err := engine.ImagesLabelled(ctx, label)
-	for _, id := range images {
-		if id != current {
-			_ = engine.RemoveImage(ctx, id) // one that is in use stays
-		}
-	}
-	return err
 }

@@ -28,6 +28,8 @@ type Scan struct {
 type Scanned struct {
 	Tree Tree
 	Totals
+	// Size counts holes too, as progress does.
+	Size int64
 }
 
 // Restore asks for a directory that is now From to become To.

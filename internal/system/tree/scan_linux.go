@@ -20,7 +20,7 @@ type scanner struct {
 	crew    *crew
 	earlier *reader
 	out     writer
-	totals  Totals
+	found   Scanned
 }
 
 // Run describes the directory, and gives the vault the pieces that it lacks.
@@ -34,12 +34,13 @@ func (job Scan) Run(ctx context.Context, vault Vault) (Scanned, error) {
 	if err = cmp.Or(err, s.earlier.err); err == nil {
 		err = s.out.flush()
 	}
-	return Scanned{s.out.tree, s.totals}, err
+	s.found.Tree = s.out.tree
+	return s.found, err
 }
 
 func (s *scanner) visit(n node, e *Entry, stamp Stamp) (err error) {
 	list := func() error {
-		s.totals.Entries, s.totals.Bytes = s.totals.Entries+1, s.totals.Bytes+e.Bytes()
+		s.found.Entries, s.found.Bytes, s.found.Size = s.found.Entries+1, s.found.Bytes+e.Bytes(), s.found.Size+e.Size
 		return s.out.add(e)
 	}
 	old := s.earlier.seek(e.Path)

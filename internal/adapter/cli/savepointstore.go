@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/change"
+	"arbiter/internal/domain/savepoints"
+)
+
+func (s *session) removeSavepointsCommand() *cobra.Command {
+	var request app.RemoveRequest
+	command := &cobra.Command{
+		Use: "remove [REF...]", Aliases: []string{"rm"}, Short: "Remove savepoints, by name or by retention rules",
+		Long:    "A savepoint stays if any one rule keeps it, or if it was marked with --keep.",
+		Example: "  arbiter savepoint remove before-migration\n  arbiter savepoint remove --retain-recent 5 --retain-for 7d",
+	}
+	projectFlag(command, &request.SavepointScope)
+	recent := command.Flags().Int("retain-recent", 0, "keep the newest so many")
+	command.Flags().StringVar(&request.RetainFor, "retain-for", "", "keep those younger than this, such as 36h, 7d or 2w")
+	command.Flags().StringVar(&request.BeforeDate, "before-date", "", "keep those taken on or after this date, or RFC 3339 time")
+	command.Flags().BoolVar(&request.Force, "force", false, "also remove a named one that is kept")
+	return requestCommand(s, command, func(args []string) (app.Request[app.Removal], error) {
+		if request.IDs = args; command.Flags().Changed("retain-recent") {
+			request.RetainRecent = recent
+		}
+		return app.RemoveSavepoints(request), nil
+	}, func(*printer, app.Removal) {})
+}
+
+func (s *session) keepCommand() *cobra.Command {
+	var scope app.SavepointScope
+	var release bool
+	command := &cobra.Command{
+		Use: "keep REF", Short: "Protect a savepoint from retention rules and gc", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kept, err := s.app.KeepSavepoint(cmd.Context(), scope, args[0], !release)
+			return show(s, kept, err, func(p *printer, kept savepoints.Savepoint) { renderSavepoints(p, []savepoints.Savepoint{kept}) })
+		},
+	}
+	projectFlag(command, &scope)
+	command.Flags().BoolVar(&release, "release", false, "end the protection")
+	return command
+}
+
+func (s *session) gcCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "gc", Short: "Free the space that no savepoint needs", Args: cobra.NoArgs,
+		Long: `Delete blocks that no savepoint needs, and safety savepoints of more than a week ago, whose rollbacks can then no longer be undone.
+It waits for any savepoint that is being taken.`,
+	}
+	orphans := command.Flags().Bool("orphans", false, "also remove the savepoints of checkouts that have been deleted")
+	return s.changeCommand(command, func([]string) (app.Intent, error) { return app.Collect(*orphans), nil })
+}
+
+func (s *session) verifySavepointsCommand() *cobra.Command {
+	var scope app.SavepointScope
+	var all bool
+	command := &cobra.Command{
+		Use: "verify [REF...]", Short: "Read every block of savepoints, to see that they can be restored",
+		Long: "With no REF it checks all of the project's, in every session. It exits with 3 if one is damaged.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			found, err := s.app.VerifySavepoints(cmd.Context(), scope, args, all)
+			if err = show(s, found, err, renderVerification); err == nil && !found.OK {
+				return exit(exitFound)
+			}
+			return err
+		},
+	}
+	projectFlag(command, &scope)
+	command.Flags().BoolVar(&all, "all", false, "check those of every project")
+	return command
+}
+
+func renderVerification(p *printer, found app.Verification) {
+	for _, v := range found.Savepoints {
+		mark := p.paint(green, "✓")
+		if !v.OK {
+			mark = p.paint(red, "✗")
+		}
+		p.line("%s %s  %s  %s", mark, change.ID(v.ID).Short(), cmp.Or(v.Name, "-"), size(v.SizeBytes))
+		for _, problem := range v.Problems {
+			p.line("    %s", problem)
+		}
+	}
+	if len(found.Savepoints) == 0 {
+		p.line("There is no savepoint to check.")
+	} else if !found.OK {
+		p.line("\nA new savepoint mends a damaged block if the data still has it. Otherwise remove the damaged savepoint by its id.")
+	}
+}
+
+func (s *session) exportCommand() *cobra.Command {
+	var scope app.SavepointScope
+	var output string
+	command := &cobra.Command{
+		Use: "export REF [FILE]", Short: "Write a savepoint as one file, for a colleague", Args: cobra.RangeArgs(1, 2),
+		Long: "The file has the data, unencrypted, and none of the project's environment. An existing file is never overwritten.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := oneName(args[1:], output)
+			if err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt) // so that the half-written file goes
+			defer stop()
+			exported, err := s.app.ExportSavepoint(ctx, scope, args[0], file)
+			return show(s, exported, err, func(p *printer, exported app.Exported) {
+				p.line("Wrote %s (%s). Load it in any checkout of the project with `arbiter savepoint import`.", p.path(exported.File), size(exported.Bytes))
+				renderGaps(p, exported.NotCovered)
+			})
+		},
+	}
+	projectFlag(command, &scope)
+	command.Flags().StringVarP(&output, "output", "o", "", "the same as FILE (default: PROJECT-REF.savepoint)")
+	return command
+}
+
+func (s *session) importCommand() *cobra.Command {
+	var request app.CreateRequest
+	command := &cobra.Command{
+		Use: "import FILE", Short: "Add an exported savepoint to this project", Args: cobra.ExactArgs(1),
+		Long: "The whole file is checked first. No container or volume changes until a rollback.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			defer stop()
+			imported, err := s.app.ImportSavepoint(ctx, request, args[0])
+			return show(s, imported, err, func(p *printer, imported savepoints.Savepoint) {
+				renderSavepoints(p, []savepoints.Savepoint{imported})
+				renderGaps(p, imported.NotCovered)
+				p.line("\nTo use its data, run `%s`.", s.rollbackLine(imported, request.SavepointScope))
+			})
+		},
+	}
+	projectFlag(command, &request.SavepointScope)
+	command.Flags().StringVar(&request.Name, "name", "", "give it another name")
+	command.Flags().BoolVar(&request.Keep, "keep", false, "protect it from retention rules")
+	return command
+}

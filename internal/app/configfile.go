@@ -1,0 +1,92 @@
+package app
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/disk"
+)
+
+// A value is one line of a config file. A nested key has dots, and a list has commas.
+type value struct {
+	key, text string
+	line      int
+}
+
+func readConfig(path string) ([]value, error) {
+	content, err := disk.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var top map[string]yaml.Node
+	if err == nil {
+		err = yaml.Unmarshal(content, &top)
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidSettings, "%s: %w", path, err)
+	}
+	var values []value
+	for key, node := range top {
+		values = append(values, flatten(key, &node)...)
+	}
+	slices.SortFunc(values, func(a, b value) int { return strings.Compare(a.key, b.key) })
+	return values, nil
+}
+
+func flatten(key string, node *yaml.Node) []value {
+	if node.Kind == yaml.MappingNode {
+		var values []value
+		for pair := range slices.Chunk(node.Content, 2) {
+			values = append(values, flatten(key+"."+pair[0].Value, pair[1])...)
+		}
+		return values
+	}
+	words := []string{node.Value}
+	for _, item := range node.Content {
+		words = append(words, item.Value)
+	}
+	return []value{{key, strings.Join(words, ","), node.Line}}
+}
+
+func settingCalled(key string) (setting, bool) {
+	i := slices.IndexFunc(settings, func(each setting) bool { return each.key == key })
+	return settings[max(i, 0)], i >= 0
+}
+
+func (s *Settings) applyFile(path string, personal bool, caller Caller) error {
+	values, err := readConfig(path)
+	for _, v := range values {
+		if each, known := settingCalled(v.key); !known {
+			return fault.New(fault.InvalidSettings, "%s:%d: there is no setting called %s", path, v.line, v.key)
+		} else if each.personal && !personal {
+			return fault.New(fault.InvalidSettings, "%s:%d: a repository cannot set %s", path, v.line, v.key).
+				Try("Move it to ~/.config/arbiter/config.yaml.")
+		} else if err := each.apply(s, v.text, caller); err != nil {
+			return fault.New(fault.InvalidSettings, "%s:%d: %s must be %w", path, v.line, v.key, err)
+		}
+	}
+	return err
+}
+
+// applyArcave takes from arcave's config what has a meaning here, and owns up to ignoring what someone might be relying on.
+func (s *Settings) applyArcave(dir string, caller Caller) error {
+	ours := map[string]string{"rollback.leftover_volumes": leftoverKey, "compose.leftover_volumes": leftoverKey, "compose.wait_timeout": "verify_timeout"}
+	path := filepath.Join(dir, "config.yaml")
+	values, err := readConfig(path)
+	for _, v := range values {
+		if each, known := settingCalled(ours[v.key]); known && v.text != "" {
+			if err := each.apply(s, v.text, caller); err != nil {
+				return fault.New(fault.InvalidSettings, "%s:%d: %s must be %w", path, v.line, v.key, err)
+			}
+		} else if v.key == "encryption.enabled" && v.text == "true" || v.key == "storage.type" && v.text != "directory" || strings.HasPrefix(v.key, "capture.volumes.") && v.text == "false" {
+			s.Savepoints.Notes = append(s.Savepoints.Notes, "Arbiter ignores "+v.key+" in .arcave/config.yaml.")
+		}
+	}
+	return err
+}

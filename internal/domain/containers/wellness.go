@@ -1,0 +1,60 @@
+package containers
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/system/docker"
+)
+
+const (
+	// SettleTime is how long a container with no health check must stay up. Most that cannot start die sooner.
+	SettleTime = time.Second
+	// crashLoop is how many restarts show that a container will not come up.
+	crashLoop     = 3
+	evidenceLines = 20
+)
+
+// Judge says what is true of a container that has been started, or why it is not well, or that it is too soon to tell.
+// For a server even exiting with 0 is a failure.
+func Judge(name string, details docker.Details, uptime time.Duration, server bool) (string, error) {
+	switch {
+	case details.State == docker.Exited && details.ExitCode == 0 && !server:
+		return name + " ran and exited with 0", nil
+	case details.State == docker.Restarting && details.Restarts < crashLoop:
+		return "", change.NotYet("%s is restarting", name)
+	case details.State == docker.Restarting:
+		return "", fmt.Errorf("%s keeps exiting with %d", name, details.ExitCode)
+	case details.State == docker.Exited && details.ExitCode == 0:
+		return "", fmt.Errorf("%s exited with 0, but its ports or restart policy say that it should keep running", name)
+	case details.State == docker.Exited:
+		return "", fmt.Errorf("%s exited with %d", name, details.ExitCode)
+	case details.State != docker.Running || details.Health == docker.Unhealthy:
+		return "", fmt.Errorf("%s is %s", name, details.Condition())
+	case details.Health == docker.Starting:
+		return "", change.NotYet("%s is not healthy yet", name)
+	case details.Health == "" && (uptime < SettleTime || details.Restarts > 0 && time.Since(details.StartedAt) < SettleTime):
+		return "", change.NotYet("%s has only just started", name)
+	}
+	return name + " is " + details.Condition(), nil
+}
+
+// KeepLastWords keeps the end of a container's log, with what its health check and the engine last said.
+func (s *Service) KeepLastWords(ctx context.Context, run *change.Run, c docker.Container, details docker.Details) {
+	logs, _ := s.Logs(ctx, []docker.Container{c}, evidenceLines)
+	var lines []string
+	for _, line := range logs.Lines {
+		lines = append(lines, line.Text)
+	}
+	if details.LastProbe != "" {
+		lines = append(lines, "health check: "+details.LastProbe)
+	}
+	if details.Error != "" {
+		lines = append(lines, "engine: "+details.Error)
+	}
+	if len(lines) > 0 {
+		run.Keep(change.Evidence{Name: c.Name, Lines: lines})
+	}
+}
