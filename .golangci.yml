@@ -51,10 +51,10 @@ linters:
           deny: [{pkg: arbiter/internal/domain}]
         projects:
           files: ["**/internal/domain/projects/**", "**/internal/domain/readiness/**"]
-          deny: [{pkg: arbiter/internal/domain/readiness}, {pkg: arbiter/internal/domain/leases}, {pkg: arbiter/internal/domain/stacks}]
+          deny: [{pkg: arbiter/internal/domain/readiness}, {pkg: arbiter/internal/domain/leases}, {pkg: arbiter/internal/domain/stacks}, {pkg: arbiter/internal/domain/savepoints}]
         leases:
-          files: ["**/internal/domain/leases/**"]
-          deny: [{pkg: arbiter/internal/domain/stacks}]
+          files: ["**/internal/domain/leases/**", "**/internal/domain/stacks/**"]
+          deny: [{pkg: arbiter/internal/domain/stacks}, {pkg: arbiter/internal/domain/savepoints}]
         app:
           files: ["**/internal/app/**"]
           deny: [{pkg: arbiter/internal/adapter}]

@@ -17,8 +17,12 @@ import (
 // fuseFile, in the state directory, says after how many journal entries the next applier kills itself.
 const fuseFile = "fuse"
 
-// The test binary is also the applier, as the real binary is.
+// The test binary is also the applier and the helper, as the real binary is.
 func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == HelperCommand {
+		_ = ServeHelper(context.Background(), os.Stdin, os.Stdout)
+		os.Exit(0)
+	}
 	if len(os.Args) != 3 || os.Args[1] != ApplyCommand {
 		os.Exit(m.Run())
 	}

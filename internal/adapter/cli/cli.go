@@ -99,8 +99,8 @@ func (s *session) exitCode(command *cobra.Command, err error) int {
 func (s *session) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "arbiter",
-		Short: "See who holds each port, and fix clashes between Compose projects",
-		Long: `Arbiter knows who holds each port on this machine, and fixes clashes between Compose projects.
+		Short: "See who holds each port, fix clashes between Compose projects, and roll back their data",
+		Long: `Arbiter knows who holds each port on this machine, fixes clashes between Compose projects, and saves and rolls back their data.
 Anyone may look and propose. A person approves the exact change; Arbiter applies it, checks it, and can undo it.
 
 With no command it shows the project around the current directory, or outside one the machine's ports.`,

@@ -5,10 +5,8 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
 	"arbiter/internal/system/docker"
@@ -83,12 +81,12 @@ func (v *survey) cover(ctx context.Context, mounts []mounted) (coverage, error) 
 	}
 	for _, group := range groups {
 		p := v.placeOf(group)
-		reason, err := v.judge(ctx, p, group)
-		if err != nil {
+		switch reason, err := v.judge(ctx, p, group); {
+		case err != nil:
 			return c, err
-		} else if reason == "" {
+		case reason == "":
 			c.places = append(c.places, p)
-		} else {
+		default:
 			c.gaps, c.refused = append(c.gaps, p.gap(reason)), append(c.refused, p)
 		}
 	}
@@ -200,60 +198,4 @@ func (v *survey) judge(ctx context.Context, p Place, group []mounted) (string, e
 		return "is on storage that others may share" + optIn, nil
 	}
 	return "", nil
-}
-
-type wish int
-
-const (
-	noWish wish = iota
-	wanted
-	unwanted
-)
-
-// label reads one of Arbiter's labels, or else arcave's of the same name.
-func label(name string, from ...map[string]string) string {
-	for _, labels := range from {
-		if value := cmp.Or(labels["arbiter."+name], labels["arcave."+name]); value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
-func captureLabel(of string, from ...map[string]string) (wish, error) {
-	value := label("capture", from...)
-	capture, err := strconv.ParseBool(strings.TrimSpace(value))
-	switch {
-	case value == "":
-		return noWish, nil
-	case err != nil:
-		return noWish, fault.New(fault.InvalidProject, "the capture label of %s must be true or false, not %q", of, value)
-	case capture:
-		return wanted, nil
-	}
-	return unwanted, nil
-}
-
-// wishFor is what the project's owner has said. A word about the mount itself beats one about its services, and no beats yes.
-func (v *survey) wishFor(p Place, group []mounted, volumeLabels ...map[string]string) (wish, error) {
-	listed := func(name string, settings []string) bool {
-		return slices.ContainsFunc(settings, p.isCalled) || slices.ContainsFunc(group, func(m mounted) bool {
-			return slices.ContainsFunc(strings.Split(label(name, m.labels), ","), func(target string) bool { return filepath.Clean(strings.TrimSpace(target)) == m.Target })
-		})
-	}
-	ofVolume, err := captureLabel(p.Name, volumeLabels...)
-	ofServices := unwanted
-	for _, m := range group {
-		said, bad := captureLabel(m.use.Service, m.labels)
-		if err = cmp.Or(err, bad); said != unwanted {
-			ofServices = noWish
-		}
-	}
-	switch {
-	case ofVolume == unwanted || listed("mounts.exclude", v.rules.Exclude):
-		return unwanted, err
-	case ofVolume == wanted || listed("mounts.include", v.rules.Include):
-		return wanted, err
-	}
-	return ofServices, err
 }

@@ -17,7 +17,7 @@ import (
 // A bind further up counts only in the project itself. Elsewhere it is a tool that sees the whole disk, or the user's own workspace.
 func reaches(c docker.Container, project string, places []Place, toWrite bool) bool {
 	return slices.ContainsFunc(c.Mounts, func(m docker.Mount) bool {
-		return !(toWrite && m.ReadOnly) && slices.ContainsFunc(places, func(p Place) bool {
+		return (!toWrite || !m.ReadOnly) && slices.ContainsFunc(places, func(p Place) bool {
 			if p.Type != Bind || m.Type != docker.BindMount {
 				return m.Source == p.Source && p.Source != ""
 			}

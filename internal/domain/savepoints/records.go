@@ -140,7 +140,7 @@ func (s *Service) add(ctx context.Context, d Draft) error {
 		if err != nil || m.Safety {
 			return err
 		}
-		if _, err := sessionByID(ctx, tx, d.Session); err != nil {
+		if err := requireSession(ctx, tx, d.Session); err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO session_savepoints VALUES (?, ?)`, d.Session, m.ID)

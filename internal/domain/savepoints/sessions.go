@@ -50,12 +50,12 @@ func noSession(reference string) error {
 	return fault.New(fault.NotFound, "session not found: %q", reference).Try("See `arbiter session list`.")
 }
 
-func sessionByID(ctx context.Context, from db.Reader, id string) (Session, error) {
+func requireSession(ctx context.Context, from db.Reader, id string) error {
 	all, err := sessions(ctx, from)
-	if i := slices.IndexFunc(all, func(s Session) bool { return s.ID == id }); i >= 0 || err != nil {
-		return all[max(i, 0)], err
+	if err == nil && !slices.ContainsFunc(all, func(s Session) bool { return s.ID == id }) {
+		return noSession(id)
 	}
-	return Session{}, noSession(id)
+	return err
 }
 
 // Session finds a session by its name in one of the checkouts, or by the start of its id.

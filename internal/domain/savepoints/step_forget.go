@@ -99,7 +99,7 @@ func (f Forget) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
 		return nil, errors.Join(err, fmt.Errorf("%s could not be removed", count(len(left), "savepoint")))
 	} else if !f.Whole {
 		return []string{count(len(f.IDs), "savepoint") + " removed"}, nil
-	} else if _, err := sessionByID(ctx, f.service.DB.Reader(), f.Session); !fault.Is(err, fault.NotFound) {
+	} else if err := requireSession(ctx, f.service.DB.Reader(), f.Session); !fault.Is(err, fault.NotFound) {
 		return nil, errors.Join(err, fmt.Errorf("the session %s is still there", f.Called))
 	}
 	return []string{"the session " + f.Called + " is gone"}, nil

@@ -158,8 +158,16 @@ func (e *Engine) Start(ctx context.Context, id string) error {
 	return err
 }
 
-// Pause freezes a container's processes.
+// Pause freezes a container's processes. It tries to do so between two health checks:
+// one that is frozen makes the engine ignore every request about the container until it times out.
 func (e *Engine) Pause(ctx context.Context, id string) error {
+	const margin, patience = time.Second, 5 * time.Second
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		d, err := e.Inspect(ctx, id)
+		if err != nil || d.probed.IsZero() || time.Since(d.probed) < max(d.probeInterval-margin, d.probeInterval/4) {
+			break
+		}
+	}
 	_, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerPauseResult, error) {
 		return c.ContainerPause(ctx, id, client.ContainerPauseOptions{})
 	})

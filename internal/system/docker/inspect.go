@@ -51,6 +51,9 @@ type Details struct {
 	// RandomPorts means that each start publishes other host ports.
 	RandomPorts bool
 	tty         bool
+	// probed is when the latest health check ended, and probeInterval how long after that the next begins.
+	probed        time.Time
+	probeInterval time.Duration
 }
 
 // Condition is the health if there is a check, and otherwise the state.
@@ -77,7 +80,11 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 	if health := state.Health; health != nil && state.Running && health.Status != container.NoHealthcheck {
 		details.Health = Health(health.Status)
 		if len(health.Log) > 0 {
-			details.LastProbe = strings.TrimSpace(health.Log[len(health.Log)-1].Output)
+			last := health.Log[len(health.Log)-1]
+			details.LastProbe, details.probed = strings.TrimSpace(last.Output), last.End
+		}
+		if config.Healthcheck != nil {
+			details.probeInterval = cmp.Or(config.Healthcheck.Interval, 30*time.Second)
 		}
 	}
 	for _, mount := range result.Container.Mounts {

@@ -55,7 +55,8 @@ func (n node) describe(path string, st unix.Stat_t) (*Entry, error) {
 	e.Linked = e.Kind != Directory && st.Nlink > 1
 	if e.Kind == File {
 		e.Size = st.Size
-	} else if e.Kind == Symlink {
+	}
+	if e.Kind == Symlink {
 		target := make([]byte, unix.PathMax)
 		length, err := unix.Readlinkat(n.dir, n.name, target)
 		if err != nil {
@@ -178,7 +179,7 @@ func (c *cursor) node(path string) (node, error) {
 
 func (c *cursor) closeBelow(depth int) {
 	for _, fd := range c.open[depth:] {
-		unix.Close(fd)
+		_ = unix.Close(fd)
 	}
 	c.names, c.open = c.names[:depth], c.open[:depth]
 }

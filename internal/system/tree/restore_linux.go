@@ -170,7 +170,7 @@ func (r *restorer) fill(c *crew, n node, old, wanted *Entry) error {
 	}
 	if old == nil && wanted.Bytes() < wanted.Size {
 		if err := unix.Ftruncate(fd, wanted.Size); err != nil {
-			unix.Close(fd)
+			_ = unix.Close(fd)
 			return err
 		}
 	}
@@ -183,7 +183,7 @@ func (r *restorer) fill(c *crew, n node, old, wanted *Entry) error {
 			err = n.setAccess(wanted)
 		}
 		return at("finish", wanted.Path, err)
-	}, func() { unix.Close(fd) })
+	}, func() { _ = unix.Close(fd) })
 }
 
 func (r *restorer) put(fd int, p Piece, buffer []byte) error {

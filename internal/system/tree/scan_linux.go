@@ -65,13 +65,13 @@ func (s *scanner) visit(n node, e *Entry, stamp Stamp) (err error) {
 		return err
 	}
 	if e.Pieces, err = layout(fd, e.Size); err != nil {
-		unix.Close(fd)
+		_ = unix.Close(fd)
 		return err
 	}
 	s.vault.Advance(e.Size - e.Bytes())
 	return s.crew.begin(len(e.Pieces), func(i int, buffer []byte) error {
 		return at("read", e.Path, s.read(fd, &e.Pieces[i], old, buffer))
-	}, list, func() { unix.Close(fd) })
+	}, list, func() { _ = unix.Close(fd) })
 }
 
 // isSettled reports whether the next change to a file is sure to get a later time than its last.

@@ -1,0 +1,111 @@
+package app
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"arbiter/internal/change"
+	"arbiter/internal/testkit"
+)
+
+// database is a project with PostgreSQL and a second volume, so that a rollback has a moment with one restored and one not.
+func database(t *testing.T, name string) fixture {
+	t.Helper()
+	t.Parallel()
+	f := newFixture(t, name, map[string]string{"compose.yaml": `services:
+  db:
+    image: local/postgres
+    stop_signal: SIGINT
+    volumes: [data:/data, files:/tmp]
+    healthcheck: {test: [CMD, pg_isready], interval: 100ms, retries: 600}
+volumes: {data: {}, files: {}}
+`})
+	testkit.UseEngine(t, f.env, f.dir)
+	f.run("docker compose up --wait")
+	return f.open()
+}
+
+func (f fixture) inDatabase(command ...string) string {
+	f.Helper()
+	return testkit.Run(f.T, f.dir, f.env, "docker", append([]string{"exec", f.composeName() + "-db-1"}, command...)...)
+}
+
+func (f fixture) composeName() string { return f.dir[strings.LastIndexByte(f.dir, '/')+1:] }
+
+// mark leaves the same word in both volumes.
+func (f fixture) mark(word string) {
+	f.inDatabase("psql", "-c", "create table "+word+" ()")
+	f.inDatabase("touch", "/tmp/"+word)
+}
+
+// dataAndStore also fails the test if the database is down, a helper is left, or a savepoint is damaged.
+func (f fixture) dataAndStore() any {
+	f.Helper()
+	verified, err := f.VerifySavepoints(f.Context(), SavepointScope{}, nil, true)
+	if testkit.Must(f.T, err); !verified.OK {
+		f.Errorf("%+v", verified)
+	}
+	return []string{
+		f.inDatabase("psql", "-Atc", "select relname from pg_stat_user_tables order by 1"), f.inDatabase("ls", "/tmp"),
+		f.run("docker ps --all --format {{.Names}} --filter volume=" + f.composeName() + "_data"),
+	}
+}
+
+func TestRecoverAfterAKillInEveryPhaseOfASavepoint(t *testing.T) {
+	f := database(t, "saving")
+	f.mark("kept")
+	f.crashAtEveryEntry(CreateSavepoint(CreateRequest{}).Intent, 9, f.dataAndStore)
+}
+
+func TestRecoverAfterAKillInEveryPhaseOfARollback(t *testing.T) {
+	f := database(t, "rolling")
+	f.mark("old")
+	f.mustComplete(CreateSavepoint(CreateRequest{}).Intent)
+	f.mark("newer")
+	f.crashAtEveryEntry(Rollback(RollbackRequest{Ref: "latest"}).Intent, 11, f.dataAndStore)
+	if got := fmt.Sprint(f.dataAndStore()); got != "[old old rolling-db-1]" {
+		t.Errorf("in the end there is %s", got)
+	}
+}
+
+func TestRecoverAfterAKillInEveryPhaseOfGC(t *testing.T) {
+	f := database(t, "sweeping")
+	f.settings.SafetyLifetime = 0
+	f.mark("kept")
+	f.mustComplete(CreateSavepoint(CreateRequest{}).Intent)
+	f.run("docker compose stop")
+	dir := f.run("docker volume inspect --format={{.Mountpoint}} sweeping_files")
+	for entries := 0; ; entries++ {
+		// Each round has a safety savepoint to expire, in a pack of which a later savepoint needs half.
+		testkit.Write(t, dir, map[string]string{"stays": fmt.Sprint("stays ", entries), "goes": fmt.Sprint("goes ", entries)})
+		f.mustComplete(Rollback(RollbackRequest{Ref: "latest", Volumes: []string{"files"}}).Intent)
+		f.run("docker stop sweeping-db-1")
+		testkit.Write(t, dir, map[string]string{"stays": fmt.Sprint("stays ", entries)})
+		f.mustComplete(CreateSavepoint(CreateRequest{}).Intent)
+
+		f.killAfter(entries)
+		p := f.do(Collect(false))
+		if p.Outcome.Status == change.Interrupted {
+			f.mustComplete(Recover("", false))
+		}
+		verified, err := f.VerifySavepoints(t.Context(), SavepointScope{}, nil, true)
+		listed, _ := f.Savepoints(t.Context(), SavepointsQuery{})
+		if err != nil || !verified.OK || len(listed.Savepoints) != entries+2 {
+			t.Fatalf("after %d entries: %v, %+v", entries, err, verified)
+		}
+		if p.Outcome.Status != change.Interrupted {
+			if !p.Is(change.Completed) || entries < 8 {
+				t.Errorf("after %d entries: %+v", entries, p.Outcome)
+			}
+			break
+		}
+	}
+	testkit.Must(t, os.Remove(dir+"/kept"))
+	f.mustComplete(Rollback(RollbackRequest{Ref: "latest"}).Intent)
+	f.run("docker compose up --wait")
+	if got := fmt.Sprint(f.dataAndStore()); got != "[kept kept\nstays sweeping-db-1]" {
+		t.Errorf("in the end there is %q", got)
+	}
+}
