@@ -46,7 +46,7 @@ func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *c
 	home := disk.RealPath(c.summary.WorkingDir)
 	var fromHere []docker.Container
 	for _, container := range all {
-		if container.Project() != "" && disk.RealPath(container.WorkingDir()) == home && c.usesFile(container.FirstFile()) {
+		if container.Project() != "" && container.RealDir() == home && c.usesFile(container.FirstFile()) {
 			if !container.OneOff() {
 				fromHere = append(fromHere, container)
 			} else if container.State.Up() {
@@ -107,7 +107,7 @@ func containersNamed(name string, homes []string, all []docker.Container) (own, 
 		if container.Project() != name || name == "" || container.OneOff() {
 			continue
 		}
-		if len(homes) == 0 || slices.Contains(homes, disk.RealPath(container.WorkingDir())) {
+		if len(homes) == 0 || slices.Contains(homes, container.RealDir()) {
 			own = append(own, container)
 		} else {
 			rivals = append(rivals, container)

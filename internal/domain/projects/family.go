@@ -70,7 +70,7 @@ func (s *Service) neighbours(ctx context.Context, v *survey) []reading {
 	dirs := append(slices.Clone(v.subject.family.siblings), v.lastUsers[v.subject.composeName])
 	for _, container := range v.snapshot.Containers {
 		if len(v.subject.summary.Names) > 0 || container.Project() == v.subject.composeName {
-			dirs = append(dirs, disk.RealPath(container.WorkingDir()))
+			dirs = append(dirs, container.RealDir())
 		}
 	}
 	var readings []reading
@@ -111,7 +111,7 @@ func (s *Service) remember(ctx context.Context, v *survey, c *checkout) {
 // madeHere reports whether the checkout has containers that it made itself.
 func (c *checkout) madeHere() bool {
 	home := disk.RealPath(c.summary.WorkingDir)
-	return slices.ContainsFunc(c.own, func(container docker.Container) bool { return disk.RealPath(container.WorkingDir()) == home })
+	return slices.ContainsFunc(c.own, func(container docker.Container) bool { return container.RealDir() == home })
 }
 
 // takeBack gives a main worktree the containers that a linked one made under its name, once that one has a name of its own.

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+
+	"arbiter/internal/system/disk"
 )
 
 // State is a container's state, in the engine's words.
@@ -43,6 +46,8 @@ type Container struct {
 	// Networks gives its address on each network, which is zero while it is stopped.
 	Networks map[string]netip.Addr
 	Mounts   []Mount
+
+	realDir func() string
 }
 
 // Published is a host port that the engine forwards to a running container.
@@ -66,6 +71,14 @@ func (c Container) Service() string { return c.Labels["com.docker.compose.servic
 
 // WorkingDir is the directory of the Compose project that created the container.
 func (c Container) WorkingDir() string { return c.Labels["com.docker.compose.project.working_dir"] }
+
+// RealDir is WorkingDir with its links resolved. Each project asks it of each container, so it is worked out once.
+func (c Container) RealDir() string {
+	if c.realDir == nil {
+		return c.WorkingDir()
+	}
+	return c.realDir()
+}
 
 // FirstFile is the first Compose file from which the container was made.
 func (c Container) FirstFile() string {
@@ -115,6 +128,8 @@ func fromSummary(item container.Summary) Container {
 		ID: item.ID, Image: item.Image, ImageID: item.ImageID, Command: item.Command, State: State(item.State),
 		Status: item.Status, Created: time.Unix(item.Created, 0).UTC(), Labels: item.Labels,
 	}
+	dir := c.WorkingDir()
+	c.realDir = sync.OnceValue(func() string { return disk.RealPath(dir) })
 	for _, name := range item.Names {
 		// A linked container is also listed as /parent/alias.
 		if name = strings.TrimPrefix(name, "/"); !strings.Contains(name, "/") {

@@ -2,17 +2,74 @@ package docker
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/distribution/reference"
 	"github.com/moby/moby/client"
 )
 
-// Platform is the engine's system and processor, in Go's words, as in "linux" and "arm64".
-func (e *Engine) Platform(ctx context.Context) (system, processor string, err error) {
-	version, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ServerVersionResult, error) {
+// Release is what an engine says of itself.
+type Release struct {
+	// Product is such as "Docker Engine - Community" or "Podman Engine", and may be empty.
+	Product, Version string
+	// System and Processor are in Go's words, as in "linux" and "arm64".
+	System, Processor string
+}
+
+// Release asks the engine.
+func (e *Engine) Release(ctx context.Context) (Release, error) {
+	v, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ServerVersionResult, error) {
 		return c.ServerVersion(ctx, client.ServerVersionOptions{})
 	})
-	return version.Os, version.Arch, err
+	if v.Platform.Name == "" && len(v.Components) > 0 || len(v.Components) > 0 && strings.Contains(v.Components[0].Name, "Podman") {
+		v.Platform.Name = v.Components[0].Name
+	}
+	return Release{v.Platform.Name, v.Version, v.Os, v.Arch}, err
+}
+
+// Image is one of the engine's images.
+type Image struct {
+	ID      string
+	Tags    []string
+	Bytes   int64
+	Created time.Time
+	Labels  map[string]string
+}
+
+// ShortID is as the docker program shows it.
+func ShortID(id string) string { return fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")) }
+
+// Name is its first tag, or else its id.
+func (i Image) Name() string { return append(slices.Clip(i.Tags), ShortID(i.ID))[0] }
+
+// IsCalled reports whether a name, spelled in any way that Docker takes, is one of its tags.
+func (i Image) IsCalled(name string) bool { return slices.Contains(i.Tags, Tag(name)) }
+
+// Tag spells an image's name as listings do.
+func Tag(name string) string {
+	parsed, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return name
+	}
+	return reference.FamiliarString(reference.TagNameOnly(parsed))
+}
+
+// Images lists the images, by name.
+func (e *Engine) Images(ctx context.Context) ([]Image, error) {
+	listed, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ImageListResult, error) {
+		return c.ImageList(ctx, client.ImageListOptions{})
+	})
+	all := make([]Image, len(listed.Items))
+	for i, item := range listed.Items {
+		tags := slices.DeleteFunc(item.RepoTags, func(tag string) bool { return tag == "<none>:<none>" })
+		all[i] = Image{item.ID, slices.Sorted(slices.Values(tags)), item.Size, time.Unix(item.Created, 0).UTC(), item.Labels}
+	}
+	slices.SortFunc(all, func(a, b Image) int { return strings.Compare(a.Name(), b.Name()) })
+	return all, err
 }
 
 // ImageID resolves a name. The error is fault.NotFound if the engine has no such image.
@@ -36,19 +93,7 @@ func (e *Engine) ImportImage(ctx context.Context, name string, archive io.Reader
 	return err
 }
 
-// ImagesLabelled lists the ids of the images that have a label.
-func (e *Engine) ImagesLabelled(ctx context.Context, label string) ([]string, error) {
-	listed, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ImageListResult, error) {
-		return c.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("label", label)})
-	})
-	var ids []string
-	for _, image := range listed.Items {
-		ids = append(ids, image.ID)
-	}
-	return ids, err
-}
-
-// RemoveImage deletes an image. The engine refuses if a container has it.
+// RemoveImage deletes a tag, and with its last one the image. The engine refuses if a container has it.
 func (e *Engine) RemoveImage(ctx context.Context, id string) error {
 	_, err := call(ctx, e, actionTimeout, func(ctx context.Context, c *client.Client) (client.ImageRemoveResult, error) {
 		return c.ImageRemove(ctx, id, client.ImageRemoveOptions{})

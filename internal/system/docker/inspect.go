@@ -3,8 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -27,12 +25,15 @@ const (
 
 // Details is what only an inspection tells.
 type Details struct {
-	State      State
-	Health     Health
-	ExitCode   int
-	Restarts   int
-	StartedAt  time.Time
-	FinishedAt time.Time
+	State       State
+	Health      Health
+	ExitCode    int
+	Restarts    int
+	StartedAt   time.Time
+	FinishedAt  time.Time
+	OutOfMemory bool
+	// Aliases are the host names that it has on each network.
+	Aliases map[string][]string
 	// Error is why the engine could not start the container.
 	Error string
 	// LastProbe is the output of the latest health check.
@@ -70,7 +71,7 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 	}
 	details := Details{
 		State: State(state.Status), ExitCode: state.ExitCode, Restarts: result.Container.RestartCount,
-		Error: state.Error, Env: map[string]string{}, tty: config.Tty,
+		OutOfMemory: state.OOMKilled, Aliases: map[string][]string{}, Error: state.Error, Env: map[string]string{}, tty: config.Tty,
 	}
 	if host := result.Container.HostConfig; host != nil {
 		details.readHost(host)
@@ -85,6 +86,11 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 		}
 		if config.Healthcheck != nil {
 			details.probeInterval = cmp.Or(config.Healthcheck.Interval, 30*time.Second)
+		}
+	}
+	if settings := result.Container.NetworkSettings; settings != nil {
+		for name, endpoint := range settings.Networks {
+			details.Aliases[name] = append(endpoint.Aliases, strings.TrimPrefix(result.Container.Name, "/"))
 		}
 	}
 	for _, mount := range result.Container.Mounts {
@@ -132,20 +138,6 @@ func (e *Engine) WasStopped(ctx context.Context, id string, details Details) (bo
 	} else if !until.After(details.StartedAt) {
 		return false, nil // it ended before the engine had noted its start
 	}
-	return call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (bool, error) {
-		events := c.Events(ctx, client.EventsListOptions{
-			Since:   details.StartedAt.Format(time.RFC3339Nano),
-			Until:   until.Format(time.RFC3339Nano),
-			Filters: client.Filters{}.Add("container", id).Add("event", "kill"),
-		})
-		select {
-		case <-events.Messages:
-			return true, nil
-		case err := <-events.Err:
-			if errors.Is(err, io.EOF) {
-				return false, nil
-			}
-			return false, err
-		}
-	})
+	kills, err := e.events(ctx, details.StartedAt, until, client.Filters{}.Add("container", id).Add("event", "kill"))
+	return len(kills) > 0, err
 }

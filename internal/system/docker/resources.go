@@ -19,6 +19,7 @@ type Network struct {
 	ID, Name string
 	// Project is the Compose name under which it was made, if it was.
 	Project string
+	Driver  string
 	Subnets []netip.Prefix
 }
 
@@ -29,7 +30,7 @@ func (e *Engine) Networks(ctx context.Context) ([]Network, error) {
 	})
 	all := make([]Network, len(listed.Items))
 	for i, item := range listed.Items {
-		all[i] = Network{ID: item.ID, Name: item.Name, Project: item.Labels[projectLabel]}
+		all[i] = Network{Driver: item.Driver, ID: item.ID, Name: item.Name, Project: item.Labels[projectLabel]}
 		for _, pool := range item.IPAM.Config {
 			all[i].Subnets = append(all[i].Subnets, pool.Subnet)
 		}

@@ -32,8 +32,11 @@ type Helper struct {
 }
 
 // Is reports whether a container is a helper.
-func Is(c docker.Container) bool {
-	_, is := c.Labels[label]
+func Is(c docker.Container) bool { return Labelled(c.Labels) }
+
+// Labelled reports whether labels are those of a helper, or of its image.
+func Labelled(labels map[string]string) bool {
+	_, is := labels[label]
 	return is
 }
 

@@ -31,7 +31,8 @@ const (
 type build struct{ path, image string }
 
 func findBuild(ctx context.Context, engine *docker.Engine) (build, error) {
-	system, processor, err := engine.Platform(ctx)
+	release, err := engine.Release(ctx)
+	system, processor := release.System, release.Processor
 	if err != nil {
 		return build{}, err
 	} else if system != "linux" {

@@ -3,7 +3,6 @@ package helper
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"arbiter/internal/system/docker"
@@ -30,14 +29,18 @@ func Unused(ctx context.Context, engine *docker.Engine) (containers, images []st
 	if err != nil {
 		return nil, nil, err
 	}
-	current, _ := engine.ImageID(ctx, build.image) // there may be none
-	images, err = engine.ImagesLabelled(ctx, label)
+	listed, err := engine.Images(ctx)
+	for _, image := range listed {
+		if Labelled(image.Labels) && !image.IsCalled(build.image) {
+			images = append(images, image.ID)
+		}
+	}
 	for _, c := range all {
 		if Is(c) && !c.State.Up() && time.Since(c.Created) > silence {
 			containers = append(containers, c.ID)
 		}
 	}
-	return containers, slices.DeleteFunc(images, func(id string) bool { return id == current }), err
+	return containers, images, err
 }
 
 // Tidy removes what is unused.

@@ -73,17 +73,22 @@ func diagStatus(data []byte) error {
 }
 
 func parseDiag(t table, data []byte) Socket {
-	addr := netip.AddrFrom16([16]byte(data[diagAddrAt:])).Unmap()
-	if t.family == unix.AF_INET {
-		addr = netip.AddrFrom4([4]byte(data[diagAddrAt:]))
+	addrAt := func(at int) netip.Addr {
+		if t.family == unix.AF_INET {
+			return netip.AddrFrom4([4]byte(data[at:]))
+		}
+		return netip.AddrFrom16([16]byte(data[at:])).Unmap()
 	}
 	socket := Socket{
 		Protocol:  t.protocol,
-		Addr:      addr,
+		Addr:      addrAt(diagAddrAt),
 		Port:      binary.BigEndian.Uint16(data[diagPortAt:]),
 		Listening: t.listening(data[1]),
 		UID:       int(binary.NativeEndian.Uint32(data[diagUIDAt:])),
 		inode:     uint64(binary.NativeEndian.Uint32(data[diagInodeAt:])),
+	}
+	if port := binary.BigEndian.Uint16(data[diagPortAt+2:]); port != 0 { // each of the peer's fields follows the local one
+		socket.Peer = netip.AddrPortFrom(addrAt(diagAddrAt+16), port)
 	}
 	for attrs := data[diagMessageSize:]; len(attrs) > unix.SizeofRtAttr; {
 		if binary.NativeEndian.Uint16(attrs[2:]) == diagAttrV6Only {

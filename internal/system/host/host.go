@@ -20,6 +20,8 @@ type Socket struct {
 	Protocol Protocol
 	Addr     netip.Addr
 	Port     uint16
+	// Peer is the other end of a connection.
+	Peer netip.AddrPort
 	// V6Only is true for a wildcard IPv6 socket that is known to leave IPv4 alone.
 	V6Only bool
 	// Listening is false for a connection, and for a TCP socket that is bound and nothing more.

@@ -22,6 +22,9 @@ func (m Machine) Sockets(scope Scope) ([]Socket, error) {
 	var sockets []Socket
 	for _, c := range connections {
 		socket := Socket{Protocol: TCP, Port: uint16(c.Laddr.Port), Listening: c.Status == "LISTEN", UID: -1, PID: int(c.Pid)}
+		if peer, err := netip.ParseAddr(c.Raddr.IP); err == nil && c.Raddr.Port != 0 {
+			socket.Peer = netip.AddrPortFrom(peer.Unmap(), uint16(c.Raddr.Port))
+		}
 		if c.Type == syscall.SOCK_DGRAM {
 			socket.Protocol, socket.Listening = UDP, c.Raddr.Port == 0
 		}

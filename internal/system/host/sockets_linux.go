@@ -111,9 +111,13 @@ func parseProcNet(r io.Reader, t table, scope Scope) ([]Socket, error) {
 		if err := errors.Join(errLocal, errState, errUID, errInode); err != nil {
 			return nil, fmt.Errorf("row %s %w", fields[0], err)
 		}
+		var peer netip.AddrPort
+		if remote, _ := parseProcAddress(fields[2]); remote.Port() != 0 {
+			peer = netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port())
+		}
 		if t.states(scope)&(1<<state) != 0 {
 			sockets = append(sockets, Socket{
-				Protocol: t.protocol, Addr: local.Addr().Unmap(), Port: local.Port(),
+				Peer: peer, Protocol: t.protocol, Addr: local.Addr().Unmap(), Port: local.Port(),
 				Listening: t.listening(uint8(state)), UID: uid, inode: inode,
 			})
 		}

@@ -1,0 +1,41 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/moby/moby/client"
+)
+
+// Event is something that the engine says has happened.
+type Event struct {
+	At time.Time
+	// Type is container, image, volume or network.
+	Type, Action, ID string
+	// Attributes has a name, and for a container its labels.
+	Attributes map[string]string
+}
+
+// Events returns what happened in a span of time that has passed. The engine remembers a few hundred events, and none from before it started.
+func (e *Engine) Events(ctx context.Context, since, until time.Time) ([]Event, error) {
+	return e.events(ctx, since, until, client.Filters{}.Add("type", "container", "image", "volume", "network"))
+}
+
+func (e *Engine) events(ctx context.Context, since, until time.Time, filters client.Filters) ([]Event, error) {
+	return call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (all []Event, _ error) {
+		stream := c.Events(ctx, client.EventsListOptions{Since: since.Format(time.RFC3339Nano), Until: until.Format(time.RFC3339Nano), Filters: filters})
+		for {
+			select {
+			case m := <-stream.Messages:
+				all = append(all, Event{time.Unix(0, m.TimeNano), string(m.Type), string(m.Action), m.Actor.ID, m.Actor.Attributes})
+			case err := <-stream.Err:
+				if errors.Is(err, io.EOF) {
+					return all, nil
+				}
+				return nil, err
+			}
+		}
+	})
+}

@@ -1,0 +1,79 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+)
+
+// Stats is what a running container uses.
+type Stats struct {
+	// CPUPercent is of one core, over about a second.
+	CPUPercent       float64 `json:"cpu_percent"`
+	MemoryBytes      uint64  `json:"memory_bytes"`
+	MemoryLimitBytes uint64  `json:"memory_limit_bytes"`
+	ReceivedBytes    uint64  `json:"received_bytes"`
+	SentBytes        uint64  `json:"sent_bytes"`
+	Processes        uint64  `json:"processes"`
+}
+
+// Stats takes two samples, so it needs a second or two.
+func (e *Engine) Stats(ctx context.Context, id string) (Stats, error) {
+	raw, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (raw container.StatsResponse, err error) {
+		result, err := c.ContainerStats(ctx, id, client.ContainerStatsOptions{IncludePreviousSample: true})
+		if err != nil {
+			return raw, err
+		}
+		defer result.Body.Close()
+		err = json.NewDecoder(result.Body).Decode(&raw)
+		return raw, err
+	})
+	// As docker stats does, leave out the page cache that the kernel can take back.
+	memory, now, before := raw.MemoryStats, raw.CPUStats, raw.PreCPUStats
+	cache := max(memory.Stats["inactive_file"], memory.Stats["total_inactive_file"])
+	stats := Stats{MemoryBytes: memory.Usage - min(cache, memory.Usage), MemoryLimitBytes: memory.Limit, Processes: raw.PidsStats.Current}
+	if now.SystemUsage > before.SystemUsage && now.CPUUsage.TotalUsage > before.CPUUsage.TotalUsage {
+		stats.CPUPercent = float64(now.CPUUsage.TotalUsage-before.CPUUsage.TotalUsage) / float64(now.SystemUsage-before.SystemUsage) * float64(now.OnlineCPUs) * 100
+	}
+	for _, network := range raw.Networks {
+		stats.ReceivedBytes, stats.SentBytes = stats.ReceivedBytes+network.RxBytes, stats.SentBytes+network.TxBytes
+	}
+	return stats, err
+}
+
+// Usage is the disk that one kind of thing takes.
+type Usage struct {
+	Count            int64 `json:"count"`
+	InUse            int64 `json:"in_use"`
+	Bytes            int64 `json:"bytes"`
+	ReclaimableBytes int64 `json:"reclaimable_bytes"`
+}
+
+// DiskUsage is what the engine keeps on its disk.
+type DiskUsage struct {
+	Images     Usage `json:"images"`
+	Containers Usage `json:"containers"`
+	Volumes    Usage `json:"volumes"`
+	BuildCache Usage `json:"build_cache"`
+}
+
+// DiskUsage has the engine add up its files, which can take long. It also gives the size of each volume that the engine can measure.
+func (e *Engine) DiskUsage(ctx context.Context) (DiskUsage, map[string]int64, error) {
+	r, err := call(ctx, e, actionTimeout, func(ctx context.Context, c *client.Client) (client.DiskUsageResult, error) {
+		return c.DiskUsage(ctx, client.DiskUsageOptions{Containers: true, Images: true, BuildCache: true, Volumes: true, Verbose: true})
+	})
+	sizes := map[string]int64{}
+	for _, volume := range r.Volumes.Items {
+		if volume.UsageData != nil && volume.UsageData.Size >= 0 {
+			sizes[volume.Name] = volume.UsageData.Size
+		}
+	}
+	return DiskUsage{
+		Usage{r.Images.TotalCount, r.Images.ActiveCount, r.Images.TotalSize, r.Images.Reclaimable},
+		Usage{r.Containers.TotalCount, r.Containers.ActiveCount, r.Containers.TotalSize, r.Containers.Reclaimable},
+		Usage{r.Volumes.TotalCount, r.Volumes.ActiveCount, r.Volumes.TotalSize, r.Volumes.Reclaimable},
+		Usage{r.BuildCache.TotalCount, r.BuildCache.ActiveCount, r.BuildCache.TotalSize, r.BuildCache.Reclaimable},
+	}, sizes, err
+}
