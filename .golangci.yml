@@ -51,10 +51,23 @@ linters:
           deny: [{pkg: arbiter/internal/domain}]
         projects:
           files: ["**/internal/domain/projects/**", "**/internal/domain/readiness/**"]
-          deny: [{pkg: arbiter/internal/domain/readiness}, {pkg: arbiter/internal/domain/leases}, {pkg: arbiter/internal/domain/stacks}, {pkg: arbiter/internal/domain/savepoints}]
-        leases:
-          files: ["**/internal/domain/leases/**", "**/internal/domain/stacks/**"]
-          deny: [{pkg: arbiter/internal/domain/stacks}, {pkg: arbiter/internal/domain/savepoints}]
+          list-mode: lax
+          allow: [arbiter/internal/domain/files, arbiter/internal/domain/containers, arbiter/internal/domain/processes, arbiter/internal/domain/ports]
+          deny: [{pkg: arbiter/internal/domain}]
+        on-projects:
+          files: ["**/internal/domain/{leases,stacks,savepoints,builds,editor,drift}/**"]
+          list-mode: lax
+          allow:
+            - arbiter/internal/domain/files
+            - arbiter/internal/domain/containers
+            - arbiter/internal/domain/processes
+            - arbiter/internal/domain/ports
+            - arbiter/internal/domain/projects
+            - arbiter/internal/domain/readiness
+          deny: [{pkg: arbiter/internal/domain}]
+        topology:
+          files: ["**/internal/domain/topology/**"]
+          deny: [{pkg: arbiter/internal/domain/diagnosis}, {pkg: arbiter/internal/domain/events}]
         app:
           files: ["**/internal/app/**"]
           deny: [{pkg: arbiter/internal/adapter}]

@@ -283,3 +283,36 @@ func TestRecoverAfterAKillInTheMiddleOfAStopOrOfAFile(t *testing.T) {
 	k.wantRunningWith(want)
 	k.arbiter("savepoint verify")
 }
+
+func TestARollbackThatWouldNotFitIsRefusedAndAStuckRevertBlocks(t *testing.T) {
+	k := newKeeper(t, "cramped")
+	k.run(k.name, "docker compose stop")
+	testkit.Must(t, syscall.Mount("tmpfs", k.volume, "tmpfs", 0, "size=4m"))
+	t.Cleanup(func() { _ = syscall.Unmount(k.volume, syscall.MNT_DETACH) })
+	resize := func(size string) { testkit.Must(t, syscall.Mount("", k.volume, "", syscall.MS_REMOUNT, "size="+size)) }
+	k.fill("table", 3, 1)
+	k.arbiter("savepoint create large")
+	testkit.Must(t, os.Remove(filepath.Join(k.volume, "table")))
+	testkit.Write(t, k.volume, map[string]string{"slow-start": ""})
+	k.arbiter("savepoint create slow")
+	testkit.Must(t, os.Remove(filepath.Join(k.volume, "slow-start")))
+	k.run(k.name, "docker compose up --wait")
+	started := k.startedAt()
+	resize("2m")
+	if k.refuses("rollback large --yes", 1, "needs 3.1 MB more"); k.startedAt() != started {
+		t.Error("it was stopped")
+	}
+
+	// The disk shrinks under a rollback, so that its revert cannot finish.
+	resize("4m")
+	k.fill("mine", 3, 2)
+	want := testkit.Exactly(t, k.volume)
+	rolling := k.terminal(k.name, "arbiter rollback slow --yes").after("resuming", "")
+	resize("1m")
+	rolling.after("", "\x03").ends("run `arbiter recover`", 1)
+	k.refuses("savepoint create", 1, "arbiter recover")
+	resize("4m")
+	k.arbiter("recover --yes")
+	k.wantRunningWith(want)
+	k.arbiter("savepoint create")
+}

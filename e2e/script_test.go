@@ -61,7 +61,7 @@ func runScripts(t *testing.T, dir string, engine bool) {
 		Dir: dir, RequireExplicitExec: true,
 		Setup: func(e *testscript.Env) error { return setUp(e, engine) },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "capture": capture, "hold": hold, "get": get, "listening": listening, "save": save, "unchanged": unchanged,
+			"exits": exits, "capture": capture, "hold": hold, "get": get, "listening": listening, "connected": connected, "save": save, "unchanged": unchanged,
 		},
 	})
 }
@@ -146,6 +146,17 @@ func listening(ts *testscript.TestScript, _ bool, args []string) {
 		time.Sleep(20 * time.Millisecond)
 	}
 	ts.Fatalf("nothing listens on %s", args[0])
+}
+
+// connected PORT waits for a client that was started in the background.
+func connected(ts *testscript.TestScript, _ bool, args []string) {
+	for range 500 {
+		if testkit.Run(testOf(ts), "/", nil, "ss", "-Htn", "state", "established", "dst", "127.0.0.1:"+args[0]) != "" {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	ts.Fatalf("nothing is connected to %s", args[0])
 }
 
 // save remembers every byte and mode in the current directory, and unchanged compares them.

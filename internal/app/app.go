@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"arbiter/internal/change"
+	"arbiter/internal/domain/builds"
 	"arbiter/internal/domain/containers"
 	"arbiter/internal/domain/files"
 	"arbiter/internal/domain/leases"
@@ -180,6 +181,7 @@ func (w *wiring) open(ctx context.Context) (*state, error) {
 	}
 	w.state.savepoints = &savepoints.Service{
 		DB: database, StoreDir: w.settings.Database + ".savepoints", Projects: w.state.projects, Changes: changes, Engine: w.observer().Engine,
+		RulesOf: w.rulesOf,
 	}
 	if changes.Kinds = w.state.stepKinds(); w.settings.AgentSavepoints {
 		changes.GrantedByDefault = []change.Action{savepoints.Create}
@@ -199,7 +201,7 @@ func (w *wiring) reserved(ctx context.Context, exceptHolder string) ([]string, e
 // stepKinds has one of every step that a stored plan may contain.
 func (s *state) stepKinds() []change.Step {
 	return slices.Concat(projects.Steps(), stacks.Steps(), s.savepoints.Steps(), []change.Step{
-		change.Permit{}, files.Write{}, files.Exclude{}, containers.Switch{}, containers.Remove{}, processes.Signal{}, ports.Released{},
+		change.Permit{}, files.Write{}, files.Exclude{}, containers.Switch{}, containers.Remove{}, processes.Signal{}, ports.Released{}, builds.Run{},
 	})
 }
 

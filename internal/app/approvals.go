@@ -31,11 +31,19 @@ type ApprovalQuery struct {
 	WaitSeconds int `json:"wait_seconds,omitempty" jsonschema:"wait up to this long, at most 600, for a decision and the outcome"`
 }
 
+const longestWait = 600
+
+func checkWait(seconds int) error {
+	if seconds < 0 || seconds > longestWait {
+		return fault.New(fault.Invalid, "wait_seconds must be from 0 to %d", longestWait)
+	}
+	return nil
+}
+
 // Approval reads an approval, waiting for it to be settled if asked to.
 func (a *App) Approval(ctx context.Context, query ApprovalQuery) (change.Approval, error) {
-	const longestWait = 600
-	if query.WaitSeconds < 0 || query.WaitSeconds > longestWait {
-		return change.Approval{}, fault.New(fault.Invalid, "wait_seconds must be from 0 to %d", longestWait)
+	if err := checkWait(query.WaitSeconds); err != nil {
+		return change.Approval{}, err
 	}
 	s, approval, err := a.approval(ctx, query.ApprovalID)
 	if err != nil || query.WaitSeconds == 0 {

@@ -92,7 +92,7 @@ func plain(plan func(context.Context, *App) (change.Plan, error)) Intent {
 // ClearRequest names a deleted checkout.
 type ClearRequest struct {
 	Name    string `json:"name,omitempty" jsonschema:"its Compose name; by default all"`
-	Volumes bool   `json:"volumes,omitempty" jsonschema:"also delete its data, for good"`
+	Volumes bool   `json:"volumes,omitempty" jsonschema:"also remove its volumes, after saving their data"`
 }
 
 // Clear removes what deleted checkouts left behind.
@@ -102,7 +102,9 @@ func Clear(request ClearRequest) Intent {
 		if err != nil {
 			return change.Plan{}, err
 		}
-		return s.projects.PlanClear(ctx, request.Name, request.Volumes)
+		plan, volumes, err := s.projects.PlanClear(ctx, request.Name, request.Volumes)
+		s.savepoints.Discard(&plan, volumes)
+		return plan, err
 	})
 }
 

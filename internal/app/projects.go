@@ -166,7 +166,7 @@ func (a *App) Glance(ctx context.Context) (glance Glance, err error) {
 		if err != nil {
 			return glance, err
 		}
-		status, err := s.projects.Status(ctx, p)
+		status, err := s.projects.Status(ctx, p, nil)
 		if err != nil {
 			return glance, err
 		}

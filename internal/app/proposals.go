@@ -35,7 +35,7 @@ func (p Proposal) Is(result change.Result) bool { return p.Status == ProposalSta
 
 // Preview makes a plan without proposing it.
 func (a *App) Preview(ctx context.Context, intent Intent) (Proposal, error) {
-	fix, err := intent(ctx, a)
+	fix, err := a.plan(ctx, intent)
 	if err == nil {
 		err = fix.Plan.Ready(ctx)
 	}
@@ -54,7 +54,7 @@ func (a *App) Propose(ctx context.Context, intent Intent) (Proposal, error) {
 	}
 	var fix projects.Fix
 	approval, err := s.changes.Propose(ctx, a.principal, func(ctx context.Context) (change.Plan, error) {
-		fix, err = intent(ctx, a)
+		fix, err = a.plan(ctx, intent)
 		return fix.Plan, err
 	})
 	if err != nil || approval.ID == "" {

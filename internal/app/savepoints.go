@@ -39,10 +39,10 @@ func (a *App) savepointScope(ctx context.Context, named SavepointScope, waitTime
 }
 
 // rulesOf reads the settings as they are for a project, wherever the caller stands.
-func (a *App) rulesOf(p projects.Project) (savepoints.Rules, error) {
-	caller := a.caller
+func (w *wiring) rulesOf(p projects.Project) (savepoints.Rules, error) {
+	caller := w.caller
 	caller.Dir = p.Path
-	settings, err := loadSettings(caller, cmp.Or(savepoints.HomeOf(p.Path).ArcaveDir(), savepoints.HomeOf(a.caller.Dir).ArcaveDir()))
+	settings, err := loadSettings(caller, cmp.Or(savepoints.HomeOf(p.Path).ArcaveDir(), savepoints.HomeOf(w.caller.Dir).ArcaveDir()))
 	settings.Savepoints.Patience = settings.VerifyTimeout
 	return settings.Savepoints, err
 }
@@ -136,7 +136,7 @@ func Start(request StartRequest) Intent {
 			return projects.Fix{}, err
 		}
 		return s.PlanSeed(ctx, scope, savepoints.SeedOptions{
-			FixOptions: projects.FixOptions{Write: request.Write, Profiles: request.Profiles}, From: request.From, By: a.principal, RulesOf: a.rulesOf,
+			FixOptions: projects.FixOptions{Write: request.Write, Profiles: request.Profiles}, From: request.From, By: a.principal,
 		}, progressOf(ctx))
 	}
 }

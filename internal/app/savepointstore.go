@@ -95,6 +95,9 @@ func Collect(orphans bool) Intent {
 
 // KeepSavepoint protects a savepoint from retention rules, or ends that.
 func (a *App) KeepSavepoint(ctx context.Context, named SavepointScope, reference string, keep bool) (savepoints.Savepoint, error) {
+	if !keep && !a.IsPerson() {
+		return savepoints.Savepoint{}, fault.New(fault.Forbidden, "only a person can end a savepoint's protection").Try("Ask the person to run this command.")
+	}
 	s, scope, err := a.savepointScope(ctx, named, "")
 	if err != nil {
 		return savepoints.Savepoint{}, err

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"arbiter/internal/change"
 	"arbiter/internal/domain/savepoints"
@@ -14,10 +15,15 @@ func (a *App) session(ctx context.Context, s *state, reference string, homes ...
 	if reference == "current" {
 		reference = ""
 	}
-	if reference = cmp.Or(reference, a.pinned.ID, a.chosenSession()); reference != "" {
-		return s.savepoints.Session(ctx, reference, homes...)
+	given := cmp.Or(reference, a.pinned.ID, a.caller.Session)
+	if reference = cmp.Or(given, a.chosenSession()); reference == "" {
+		return s.savepoints.Current(ctx, homes...)
 	}
-	return s.savepoints.Current(ctx, homes...)
+	session, err := s.savepoints.Session(ctx, reference, homes...)
+	if err != nil && given == "" {
+		err = fmt.Errorf("%w, which ARCAVE_SESSION names", err)
+	}
+	return session, err
 }
 
 func (a *App) chosenSession() string { return cmp.Or(a.caller.Session, a.caller.Env["ARCAVE_SESSION"]) }

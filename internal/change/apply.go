@@ -89,7 +89,7 @@ func (e *execution) forward(ctx context.Context, steps []Step) (outcome Outcome,
 			return outcome, i + 1
 		}
 	}
-	outcome.Status, outcome.Addresses, outcome.Figures = Completed, e.addresses, e.figures
+	outcome.Status, outcome.Addresses, outcome.Figures, outcome.Evidence = Completed, e.addresses, e.figures, e.evidence
 	return outcome, len(steps)
 }
 
@@ -132,7 +132,8 @@ func (e *execution) revert(ctx context.Context, steps []Step, outcome *Outcome) 
 	var failures error
 	for _, step := range back {
 		_ = e.record(ctx, Reverting, step.Describe().Title) // a full disk must not stop a revert
-		if _, _, err := e.perform(ctx, step); err != nil {
+		if _, status, err := e.perform(ctx, step); err != nil {
+			outcome.NeedsRecovery = outcome.NeedsRecovery || status == Failed && step.Describe().Delicate
 			failures = errors.Join(failures, err)
 		}
 	}
@@ -155,7 +156,13 @@ func (s *Service) finish(ctx context.Context, id ID, plan Plan, outcome Outcome)
 	if err != nil {
 		return err
 	}
-	for _, closed := range append(recovered, id) {
+	if plan.Action == Recover && outcome.Status == Completed {
+		recovered = append(recovered, plan.Undoes)
+	}
+	if !outcome.NeedsRecovery {
+		recovered = append(recovered, id)
+	}
+	for _, closed := range recovered {
 		_ = os.Remove(s.runLock(closed)) // nobody takes it again
 		_ = os.Remove(s.gaugeFile(closed))
 	}

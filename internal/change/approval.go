@@ -57,6 +57,11 @@ func (a Approval) Settled() bool {
 	return a.Status != Pending && (a.Outcome == nil || a.Outcome.Status != Running)
 }
 
+// Stranded reports whether the change may have left something half done, which nobody has seen to.
+func (a Approval) Stranded() bool {
+	return a.Outcome != nil && a.Action != Recover && (a.Outcome.Status == Interrupted || a.Outcome.NeedsRecovery && a.UndoneBy == "")
+}
+
 // Result is how a change stands or ended.
 type Result string
 
@@ -86,6 +91,8 @@ type Outcome struct {
 	// NotRestored lists what even a revert that worked could not bring back.
 	NotRestored []string `json:"not_restored,omitempty"`
 	RevertError string   `json:"revert_error,omitempty"`
+	// NeedsRecovery means that the revert stopped half way, which blocks further changes as a crash does.
+	NeedsRecovery bool `json:"needs_recovery,omitempty"`
 }
 
 // Address is where a service can be reached from this machine.
@@ -101,7 +108,7 @@ type Address struct {
 	URL string `json:"url,omitempty"`
 }
 
-// Evidence is the last words of something that failed.
+// Evidence is the last words of something that failed, or of a program that was run.
 type Evidence struct {
 	Name  string   `json:"name" mask:"name"`
 	Lines []string `json:"lines"`

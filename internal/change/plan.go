@@ -32,7 +32,9 @@ type Plan struct {
 	// Forecast says what will differ afterwards, and Notes what else the person should know.
 	Forecast []string `json:"forecast"`
 	Notes    []string `json:"notes"`
-	Steps    []Step   `json:"-"`
+	// Impact is worked out from what the steps disrupt.
+	Impact []Affected `json:"-"`
+	Steps  []Step     `json:"-"`
 	// Pins are the files that the plan was made from. If one changes, the approval is stale.
 	Pins []disk.Pin `json:"pins"`
 	// Locks are held while the plan is applied.
@@ -49,6 +51,15 @@ type Plan struct {
 
 // Empty reports whether there is nothing to approve. A recovery always has a journal to close.
 func (p Plan) Empty() bool { return len(p.Steps) == 0 && p.Action != Recover }
+
+// Disrupts lists all that the steps stop, restart or remove.
+func (p Plan) Disrupts() []Subject {
+	var all []Subject
+	for _, step := range p.Steps {
+		all = append(all, step.Describe().Disrupts...)
+	}
+	return all
+}
 
 // Join adds another plan's steps, and all that goes with them, after this one's.
 func (p *Plan) Join(other Plan) {
@@ -75,6 +86,7 @@ type Review struct {
 	Steps     []string          `json:"steps"`
 	Diff      string            `json:"diff"`
 	Notes     []string          `json:"notes"`
+	Impact    []Affected        `json:"impact" mask:"name"`
 	// CannotUndo lists what no undo brings back.
 	CannotUndo []string `json:"cannot_undo"`
 	Undoable   bool     `json:"undoable"`
@@ -86,7 +98,7 @@ type Review struct {
 func (p Plan) Review() Review {
 	review := Review{
 		Action: p.Action, Arguments: p.Arguments, Project: p.Project, Summary: p.Summary, Risk: ReadOnly,
-		Forecast: p.Forecast, Notes: p.Notes, Undoable: p.Action != Recover && !p.Traceless && len(inverses(p.Steps)) > 0,
+		Forecast: p.Forecast, Notes: p.Notes, Impact: p.Impact, Undoable: p.Action != Recover && !p.Traceless && len(inverses(p.Steps)) > 0,
 	}
 	if p.Action == Undo || p.Action == Recover {
 		review.Risk = MediumRisk

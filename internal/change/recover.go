@@ -9,11 +9,11 @@ import (
 	"arbiter/internal/system/db"
 )
 
-// Crashed lists the changes whose process died, oldest first. A recovery that died is not among them:
+// Crashed lists the changes whose process died or whose revert stopped half way, oldest first. A recovery that died is not among them:
 // the change that it was for still is, and the next recovery closes both.
 func (s *Service) Crashed(ctx context.Context) ([]Approval, error) {
-	open, err := s.query(ctx, `WHERE a.id IN (SELECT approval_id FROM runs WHERE outcome IS NULL) ORDER BY a.decided_at`)
-	return slices.DeleteFunc(open, func(a Approval) bool { return a.Outcome.Status != Interrupted || a.Action == Recover }), err
+	open, err := s.query(ctx, `WHERE a.id IN (SELECT approval_id FROM runs WHERE outcome IS NULL UNION SELECT approval_id FROM runs WHERE outcome ->> 'needs_recovery') ORDER BY a.decided_at`)
+	return slices.DeleteFunc(open, func(a Approval) bool { return !a.Stranded() }), err
 }
 
 // Unsettled lists the changes that may yet have to go back: those that run, that crashed, or whose revert failed.
@@ -52,7 +52,7 @@ func (s *Service) refuseAfterCrash(ctx context.Context, plan Plan) error {
 // PlanRecovery plans the way back from a crashed change. With keep it only closes the journal,
 // for a person who has mended things by hand.
 func (s *Service) PlanRecovery(ctx context.Context, a Approval, keep bool) (Plan, error) {
-	if a.Outcome == nil || a.Outcome.Status != Interrupted || a.Action == Recover {
+	if !a.Stranded() {
 		return Plan{}, fault.New(fault.Invalid, "change %s needs no recovery", a.ID.Short())
 	}
 	plan, err := s.planInverse(ctx, Recover, "Recover from", a)

@@ -51,10 +51,27 @@ type Description struct {
 	Diff  string
 	// Losses are what the inverse cannot bring back.
 	Losses []string
+	// Disrupts are what it stops, restarts or removes.
+	Disrupts []Subject
 	// Beyond means that it also touches another project, so that no grant covers it.
 	Beyond bool
+	// Delicate means that if it fails half way it leaves something unsound. If it does so in a revert, a recovery must follow.
+	Delicate bool
 	// Patience is how long Verify may return NotYet.
 	Patience time.Duration
+}
+
+// Subject is something on the machine: a container or image by its id, a volume by its name, a process by its pid,
+// or a service as "Compose name/service".
+type Subject struct{ Type, ID string }
+
+// Affected is something that a change does not touch, and that would feel it.
+type Affected struct {
+	Type    string `json:"type"`
+	ID      string `json:"id"`
+	Label   string `json:"label"`
+	Project string `json:"project,omitempty"`
+	Reason  string `json:"reason"`
 }
 
 // Phase orders inverses: things stop under the files that they started with, and start under the restored ones.

@@ -31,7 +31,7 @@ func (s *Service) PlanUndo(ctx context.Context, a Approval) (Plan, error) {
 		return Plan{}, fault.New(fault.Invalid, "approval %s is %s and never ran, so there is nothing to undo", id, a.Status)
 	case a.Outcome.Status == Running:
 		return Plan{}, fault.New(fault.Busy, "change %s is still running", id).Try("Wait for it to end.")
-	case a.Outcome.Status == Interrupted:
+	case a.Outcome.Status == Interrupted || a.Stranded():
 		return Plan{}, needsRecovery(a)
 	case a.UndoneBy != "":
 		return Plan{}, fault.New(fault.Invalid, "change %s was taken back already, by %s", id, a.UndoneBy.Short())

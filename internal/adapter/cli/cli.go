@@ -119,10 +119,16 @@ With no command it shows the project around the current directory, or outside on
 		title    string
 		commands []*cobra.Command
 	}{
-		{"The machine", []*cobra.Command{s.statusCommand(), s.portsCommand(), s.conflictsCommand(), s.containersCommand(), s.processesCommand(), s.logsCommand()}},
+		{"The machine", []*cobra.Command{
+			s.statusCommand(), s.portsCommand(), s.conflictsCommand(), s.processesCommand(), s.topologyCommand(), s.impactCommand(), s.eventsCommand(),
+		}},
+		{"Docker", []*cobra.Command{
+			s.containersCommand(), s.logsCommand(), s.imagesCommand(), s.volumesCommand(), s.networksCommand(), s.diskCommand(), s.runtimesCommand(),
+		}},
 		{"Projects", []*cobra.Command{
 			s.upCommand(), s.prepareCommand(), s.planCommand(), s.stopCommand(), s.restartCommand(), s.downCommand(),
 			s.inspectCommand(), s.projectsCommand(), s.registerCommand(), s.unregisterCommand(), s.leftoversCommand(),
+			s.diagnoseCommand(), s.configCommand(), s.filesCommand(), s.dockerfilesCommand(), s.makeCommand(),
 		}},
 		{"Dev servers and stacks", []*cobra.Command{s.runCommand(), s.envCommand(), s.stackCommand()}},
 		{"Data", []*cobra.Command{s.savepointCommand(), s.rollbackCommand(), s.sessionCommand(), s.gcCommand()}},

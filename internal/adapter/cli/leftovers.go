@@ -18,7 +18,7 @@ func (s *session) leftoversCommand() *cobra.Command {
 	}
 	var request app.ClearRequest
 	remove := &cobra.Command{Use: "remove [NAME]", Short: "Remove the containers and networks of one deleted checkout, or of all", Args: cobra.MaximumNArgs(1)}
-	remove.Flags().BoolVar(&request.Volumes, "volumes", false, "also delete their data, for good")
+	remove.Flags().BoolVar(&request.Volumes, "volumes", false, "also remove their volumes, after saving the data for undo")
 	command.AddCommand(s.changeCommand(remove, func(args []string) (app.Intent, error) {
 		request.Name = optional(args)
 		return app.Clear(request), nil

@@ -13,13 +13,9 @@ import (
 )
 
 func (s *session) containersCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "containers", Short: "List containers with their projects and ports", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			list, err := s.app.Containers(cmd.Context(), app.Whole)
-			return show(s, list, err, renderContainers)
-		},
-	}
+	command := listing(s, "containers", "List containers with their projects and ports, or act on one", (*app.App).Containers, app.Whole, renderContainers)
+	command.AddCommand(s.containerActions()...)
+	return command
 }
 
 func renderContainers(p *printer, list app.ContainerList) {

@@ -39,6 +39,7 @@ func renderReview(p *printer, review change.Review) {
 		steps[i] = fmt.Sprintf("%d. %s", i+1, step)
 	}
 	p.section("Steps", steps)
+	renderImpact(p, "Also affected", review.Impact)
 	p.section("Cannot be undone", review.CannotUndo)
 	p.section("Notes", review.Notes)
 }
@@ -95,6 +96,8 @@ func renderOutcome(p *printer, id change.ID, undoable bool, outcome change.Outco
 		p.section("The change was reverted, except that", outcome.NotRestored)
 	case *outcome.Reverted:
 		p.line("\nThe change was reverted.")
+	case outcome.NeedsRecovery:
+		p.line("\n%s %s\nOnce that is mended, run `arbiter recover`.", p.paint(red, "The revert failed too:"), outcome.RevertError)
 	case outcome.RevertError == "":
 		p.line("\nThe change was not reverted.")
 	default:

@@ -97,7 +97,11 @@ and it starts again. If that fails, or on Ctrl-C, the data is put back. "arbiter
 	return requestCommand(s, command, func(args []string) (app.Request[app.RolledBack], error) {
 		request.Ref = args[0]
 		return app.Rollback(request), nil
-	}, func(*printer, app.RolledBack) {})
+	}, func(p *printer, done app.RolledBack) {
+		if done.Is(change.Completed) && len(done.Skipped) > 0 {
+			p.line("%s The savepoint also has %s, which was not restored.", p.paint(yellow, "Warning:"), strings.Join(done.Skipped, ", "))
+		}
+	})
 }
 
 func (s *session) listSavepointsCommand() *cobra.Command {

@@ -64,11 +64,8 @@ func (s *session) verifySavepointsCommand() *cobra.Command {
 		Use: "verify [REF...]", Short: "Read every block of savepoints, to see that they can be restored",
 		Long: "With no REF it checks all of the project's, in every session. It exits with 3 if one is damaged.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			found, err := s.app.VerifySavepoints(cmd.Context(), scope, args, all)
-			if err = show(s, found, err, renderVerification); err == nil && !found.OK {
-				return exit(exitFound)
-			}
-			return err
+			checked, err := s.app.VerifySavepoints(cmd.Context(), scope, args, all)
+			return found(show(s, checked, err, renderVerification), !checked.OK)
 		},
 	}
 	projectFlag(command, &scope)

@@ -36,6 +36,9 @@ until a rollback. Each checkout has a current session, which is "baseline" until
 	command.AddCommand(create, s.listSessionsCommand(), s.showSessionCommand(), s.deleteSessionCommand(),
 		one("set SESSION", "Make a session the current one", "The current session is %s. The data is as it was.", cobra.ExactArgs(1),
 			func(ctx context.Context, args []string) (savepoints.Session, error) {
+				if s.env["ARCAVE_SESSION"] != "" {
+					s.warn([]string{"ARCAVE_SESSION is set, and wins in this shell."})
+				}
 				return s.app.SetSession(ctx, app.SessionRef{Session: args[0]})
 			}),
 		one("unset", "Return to the baseline", "The current session is %s.", cobra.NoArgs,

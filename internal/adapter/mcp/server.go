@@ -19,6 +19,7 @@ import (
 const instructions = `Arbiter knows who holds each port on this machine, and fixes port clashes between Compose projects.
 You look and propose; a person approves; Arbiter applies exactly that, verifies it and can undo it.
 When a start fails on a port, call project_start. It also gives a git worktree its own names and data. For a dev server outside Docker, call ports_lease.
+When something does not work, call project_diagnose. Before stopping anything, resource_inspect says what would break.
 Before a migration or a destructive test, call savepoint_create; rollback brings the data back.
 Do not edit ports or stop other projects' containers yourself.
 When a reply's status is approval_required, give the person the command in next, then call approval_get with wait_seconds.`

@@ -1,4 +1,4 @@
-// Package containers shows the engine's containers and their logs, and has the step that stops or starts one.
+// Package containers shows the engine's containers and their logs, its images, volumes and networks, and has the steps that act on one of them.
 // It knows containers one by one; what makes a project of them is for the projects package.
 package containers
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"arbiter/internal/change"
+	"arbiter/internal/fault"
 	"arbiter/internal/system/docker"
 )
 
@@ -17,16 +18,25 @@ type Resource string
 const (
 	ContainerResource Resource = "container"
 	NetworkResource   Resource = "network"
-	VolumeResource    Resource = "volume"
+	ImageResource     Resource = "image"
 )
 
-// Remove deletes the very container, network or volume that a plan saw.
+// Remove deletes the very container, network or image that a plan saw. Of an image it deletes the tag that Name is.
 type Remove struct {
 	Endpoint docker.Endpoint `json:"endpoint"`
 	What     Resource        `json:"what"`
-	// ID is the engine's id. A volume has none, so its time of creation stands in.
-	ID   string `json:"id"`
-	Name string `json:"name"`
+	ID       string          `json:"id"`
+	Name     string          `json:"name"`
+	// Stopped means that the plan found a container so, and that it must still be.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// RemovedBy reports whether one of the steps deletes a container.
+func RemovedBy(steps []change.Step, c docker.Container) bool {
+	return slices.ContainsFunc(steps, func(step change.Step) bool {
+		r, removes := step.(Remove)
+		return removes && r.ID == c.ID
+	})
 }
 
 // Kind implements change.Step.
@@ -36,10 +46,11 @@ func (Remove) Kind() string { return "resource.remove/1" }
 func (r Remove) Describe() change.Description {
 	d := change.Description{Title: fmt.Sprintf("Remove the %s %s", r.What, r.Name), Risk: change.HighRisk, Patience: 10 * time.Second}
 	switch r.What {
-	case VolumeResource:
-		d.Risk, d.Losses = change.Destructive, []string{"All data in " + r.Name + " is deleted for good"}
+	case ImageResource:
+		d.Losses = []string{r.Name + " has to be pulled or built again"}
 	case ContainerResource:
 		d.Losses = []string{r.Name + " is gone, with whatever it wrote outside volumes"}
+		d.Disrupts = []change.Subject{{Type: string(r.What), ID: r.ID}}
 	case NetworkResource:
 	}
 	return d
@@ -47,9 +58,9 @@ func (r Remove) Describe() change.Description {
 
 func (r Remove) exists(ctx context.Context, engine *docker.Engine) (bool, error) {
 	switch r.What {
-	case VolumeResource:
-		all, err := engine.Volumes(ctx)
-		return slices.ContainsFunc(all, func(v docker.Volume) bool { return v.Name == r.Name && v.Created == r.ID }), err
+	case ImageResource:
+		all, err := engine.Images(ctx)
+		return slices.ContainsFunc(all, func(i docker.Image) bool { return i.ID == r.ID && (i.IsCalled(r.Name) || len(i.Tags) == 0) }), err
 	case NetworkResource:
 		all, err := engine.Networks(ctx)
 		return slices.ContainsFunc(all, func(n docker.Network) bool { return n.ID == r.ID }), err
@@ -63,7 +74,13 @@ func (r Remove) exists(ctx context.Context, engine *docker.Engine) (bool, error)
 func (r Remove) Ready(ctx context.Context, _ []change.Step) error {
 	engine := docker.Connect(r.Endpoint)
 	defer engine.Close()
-	_, err := r.exists(ctx, engine)
+	exists, err := r.exists(ctx, engine)
+	if exists && r.Stopped {
+		var details docker.Details
+		if details, err = engine.Inspect(ctx, r.ID); details.State.Up() {
+			return fault.New(fault.Stale, "%s was started after the plan was made", r.Name)
+		}
+	}
 	return err
 }
 
@@ -75,8 +92,8 @@ func (r Remove) Apply(ctx context.Context, _ *change.Run) error {
 		return err
 	}
 	switch r.What {
-	case VolumeResource:
-		return engine.RemoveVolume(ctx, r.Name)
+	case ImageResource:
+		return engine.RemoveImage(ctx, r.Name)
 	case NetworkResource:
 		return engine.RemoveNetwork(ctx, r.ID)
 	default:

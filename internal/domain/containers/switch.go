@@ -2,7 +2,6 @@ package containers
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"arbiter/internal/change"
@@ -44,17 +43,14 @@ func (Switch) Kind() string { return "container.switch/1" }
 
 // Describe implements change.Step.
 func (s Switch) Describe() change.Description {
-	switch {
-	case s.On:
+	if s.On {
 		return change.Description{Title: "Start the container " + s.Name, Risk: change.LowRisk, Phase: change.Starting, Patience: 2 * time.Minute}
-	case s.Transient:
-		return change.Description{
-			Title: "Stop the container " + s.Name, Risk: change.HighRisk, Patience: 10 * time.Second,
-			Losses: []string{s.Name + " was started with --rm, so Docker deletes it, with its anonymous volumes, when it stops"},
-		}
-	default:
-		return change.Description{Title: "Stop the container " + s.Name, Risk: change.MediumRisk, Patience: 10 * time.Second}
 	}
+	d := change.Description{Title: "Stop the container " + s.Name, Risk: change.MediumRisk, Patience: 10 * time.Second, Disrupts: []change.Subject{{Type: "container", ID: s.ID}}}
+	if s.Transient {
+		d.Risk, d.Losses = change.HighRisk, []string{s.Name + " was started with --rm, so Docker deletes it, with its anonymous volumes, when it stops"}
+	}
+	return d
 }
 
 func (s Switch) inspect(ctx context.Context) (docker.Details, error) {
@@ -83,7 +79,7 @@ func (s Switch) Apply(ctx context.Context, _ *change.Run) error {
 }
 
 // Verify implements change.Step.
-func (s Switch) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
+func (s Switch) Verify(ctx context.Context, run *change.Run) ([]string, error) {
 	details, err := s.inspect(ctx)
 	switch {
 	case !s.On && (fault.Is(err, fault.NotFound) || err == nil && !details.State.Up()):
@@ -92,12 +88,18 @@ func (s Switch) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
 		return nil, err
 	case !s.On:
 		return nil, change.NotYet("%s is still %s", s.Name, details.State)
-	case details.Health == docker.Starting:
-		return nil, change.NotYet("%s is not healthy yet", s.Name)
-	case details.State != docker.Running || details.Health == docker.Unhealthy:
-		return nil, fmt.Errorf("%s is %s", s.Name, details.Condition())
 	}
-	return []string{s.Name + " is " + details.Condition()}, nil
+	check, err := Judge(s.Name, details, max(run.Waited(), time.Since(details.StartedAt)), false)
+	return []string{check}, err
+}
+
+// Testify implements change.Witness.
+func (s Switch) Testify(ctx context.Context, run *change.Run) {
+	service, c := Service{docker.Connect(s.Endpoint), run.Secrets}, docker.Container{ID: s.ID, Name: s.Name}
+	defer service.Engine.Close()
+	if details, err := service.Inspect(ctx, c); err == nil {
+		service.KeepLastWords(ctx, run, c, details)
+	}
 }
 
 // Inverse implements change.Step.

@@ -41,8 +41,8 @@ func Judge(name string, details docker.Details, uptime time.Duration, server boo
 	return name + " is " + details.Condition(), nil
 }
 
-// KeepLastWords keeps the end of a container's log, with what its health check and the engine last said.
-func (s *Service) KeepLastWords(ctx context.Context, run *change.Run, c docker.Container, details docker.Details) {
+// LastWords are the end of a container's log, with what its health check and the engine last said.
+func (s *Service) LastWords(ctx context.Context, c docker.Container, details docker.Details) []string {
 	logs, _ := s.Logs(ctx, []docker.Container{c}, evidenceLines)
 	var lines []string
 	for _, line := range logs.Lines {
@@ -54,7 +54,12 @@ func (s *Service) KeepLastWords(ctx context.Context, run *change.Run, c docker.C
 	if details.Error != "" {
 		lines = append(lines, "engine: "+details.Error)
 	}
-	if len(lines) > 0 {
+	return lines
+}
+
+// KeepLastWords keeps them with a change's outcome.
+func (s *Service) KeepLastWords(ctx context.Context, run *change.Run, c docker.Container, details docker.Details) {
+	if lines := s.LastWords(ctx, c, details); len(lines) > 0 {
 		run.Keep(change.Evidence{Name: c.Name, Lines: lines})
 	}
 }

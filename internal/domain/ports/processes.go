@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"arbiter/internal/domain/processes"
+	"arbiter/internal/system/host"
 )
 
 // Processes lists the host's processes that listen or are known development tools, listeners first; with all, every one.
@@ -31,4 +32,29 @@ func (s *Snapshot) Processes(all bool) []processes.Process {
 		return cmp.Or(min(len(b.Ports), 1)-min(len(a.Ports), 1), a.PID-b.PID)
 	})
 	return found
+}
+
+// Client is a process with a connection to a port of this machine.
+type Client struct {
+	processes.Process
+	Port uint16
+}
+
+// Clients finds the processes that are connected, over loopback, to the wanted ports.
+func (s *Snapshot) Clients(wanted func(port uint16) bool) []Client {
+	all, _ := s.connections() // without them there is only less to tell
+	sockets := slices.DeleteFunc(slices.Clone(all), func(socket host.Socket) bool {
+		return socket.Protocol != host.TCP || !socket.Peer.Addr().IsLoopback() || !wanted(socket.Peer.Port())
+	})
+	machine := s.observer.Machine
+	machine.HintFile = "" // which is for listeners
+	machine.FindHolders(sockets)
+	var clients []Client
+	for _, socket := range sockets {
+		if process, err := machine.Process(socket.PID); err == nil && socket.PID != 0 && !processes.IsForwarder(process.Name) {
+			clients = append(clients, Client{s.describe.Describe(process, nil), socket.Peer.Port()})
+		}
+	}
+	slices.SortFunc(clients, func(a, b Client) int { return cmp.Or(a.PID-b.PID, cmp.Compare(a.Port, b.Port)) })
+	return clients
 }

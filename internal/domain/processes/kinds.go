@@ -11,11 +11,12 @@ import (
 // Kind is a guess, from its name, at what a process is for.
 type Kind string
 
-// The kinds that are not rows of the table below.
+// The kinds that other code tells apart.
 const (
-	DevServer Kind = "development_server"
-	Listening Kind = "listening_process"
-	Other     Kind = "process"
+	DevServer        Kind = "development_server"
+	Listening        Kind = "listening_process"
+	ContainerRuntime Kind = "container_runtime"
+	Other            Kind = "process"
 )
 
 var kinds = []struct {
@@ -26,7 +27,7 @@ var kinds = []struct {
 }{
 	{DevServer, false, []string{"vite", "next", "next-server", "nuxt", "webpack", "uvicorn", "gunicorn", "flask", "django-admin", "fastapi", "rails", "puma"}},
 	{"database_or_search", false, []string{"postgres", "mysqld", "mariadbd", "redis-server", "valkey-server", "mongod", "meilisearch"}},
-	{"container_runtime", false, []string{"docker", "dockerd", "podman", "containerd", "nerdctl"}},
+	{ContainerRuntime, false, []string{"docker", "dockerd", "podman", "containerd", "nerdctl"}},
 	{"javascript_runtime", true, []string{"node", "npm", "pnpm", "yarn", "bun", "deno"}},
 	{"python_runtime", true, []string{"python", "uv", "poetry"}},
 	{"jvm_runtime", true, []string{"java", "mvn", "gradle"}},

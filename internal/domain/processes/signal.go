@@ -35,7 +35,8 @@ func (s Signal) Describe() change.Description {
 	}
 	return change.Description{
 		Title: fmt.Sprintf("Send %s to %s", signal, s), Risk: change.HighRisk, Patience: 10 * time.Second,
-		Losses: []string{fmt.Sprintf("Arbiter cannot start %s again", s)},
+		Disrupts: []change.Subject{{Type: "process", ID: fmt.Sprint(s.PID)}},
+		Losses:   []string{fmt.Sprintf("Arbiter cannot start %s again", s)},
 	}
 }
 

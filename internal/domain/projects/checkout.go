@@ -46,7 +46,7 @@ func newCheckout(p Project, summary *compose.Summary, all []docker.Container) *c
 	home := disk.RealPath(c.summary.WorkingDir)
 	var fromHere []docker.Container
 	for _, container := range all {
-		if container.Project() != "" && container.RealDir() == home && c.usesFile(container.FirstFile()) {
+		if container.Project() != "" && container.RealDir() == home && c.usesFile(container.Files()[0]) {
 			if !container.OneOff() {
 				fromHere = append(fromHere, container)
 			} else if container.State.Up() {

@@ -134,6 +134,14 @@ func (g Group) names() []string {
 	return names
 }
 
+func (g Group) subjects() []change.Subject {
+	var all []change.Subject
+	for _, m := range g.Members {
+		all = append(all, change.Subject{Type: "service", ID: g.Program.Name + "/" + m.Name})
+	}
+	return all
+}
+
 func (g Group) described() string { return list(g.names()) + " of " + g.Program.Name }
 
 // compose runs a Compose command on the named services.

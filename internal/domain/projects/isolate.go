@@ -69,7 +69,7 @@ func (p *preparation) tellOfRename(found clash, to string) {
 	}
 	if len(left) > 0 {
 		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf(
-			"The data in %s stays behind, under the old name: this checkout starts with empty volumes of its own.", list(left)))
+			"The data in %s stays behind, under the old name: this checkout gets new volumes of its own.", list(left)))
 	}
 	if found.Kind == compose.Subnet {
 		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Addresses in %s that are written in environments or commands stay as they are.", found.Value))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
@@ -77,6 +76,10 @@ func (p *preparation) haltBefore(start *Start) {
 		start.Members[i].Was = Stopped
 	}
 	p.halted = start.names()
+	if spared := start.only(func(m *Member) bool { return slices.Contains(p.Spare, m.Name) }).names(); len(spared) > 0 {
+		start.Members = slices.DeleteFunc(start.Members, func(m Member) bool { return slices.Contains(spared, m.Name) })
+		p.plan.Forecast = append(p.plan.Forecast, "Not run again: "+list(spared))
+	}
 }
 
 func (p *preparation) memberFor(service compose.Service, edited, outdated bool) (Member, error) {
@@ -168,7 +171,7 @@ func (p *preparation) refuseIfUnwell(ctx context.Context, step Start) error {
 			case details.Health == docker.Unhealthy:
 				return fault.New(fault.Failed, "%s is running but unhealthy", container.Name).
 					Try("See `arbiter logs %s`, or try `arbiter restart`.", container.Name)
-			case details.Restarts > 0 && details.Health == "" && time.Since(details.StartedAt) < recentRestart:
+			case details.Health == "" && details.Flapping():
 				return fault.New(fault.Failed, "%s has been restarted %d times, the last only just now", container.Name, details.Restarts).
 					Try("See `arbiter logs %s`.", container.Name)
 			case details.Health == docker.Starting:

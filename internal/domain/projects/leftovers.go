@@ -25,7 +25,8 @@ type Leftover struct {
 	Networks   []string `json:"networks"`
 	Volumes    []string `json:"volumes"`
 
-	steps []containers.Remove
+	steps   []containers.Remove
+	volumes []docker.Volume
 }
 
 // Leftovers lists what deleted checkouts have left behind.
@@ -53,7 +54,7 @@ func (v *survey) leftovers(endpoint docker.Endpoint) []Leftover {
 	var all []Leftover
 	for _, name := range slices.Sorted(maps.Keys(users)) {
 		if isGone(users[name]) && !v.isWanted(compose.ProjectName, name) && !endpoint.Remote() {
-			if left := v.leftoverOf(name, users[name], endpoint); len(left.steps) > 0 {
+			if left := v.leftoverOf(name, users[name], endpoint); len(left.steps)+len(left.volumes) > 0 {
 				all = append(all, left)
 			}
 		}
@@ -89,7 +90,7 @@ func (v *survey) leftoverOf(name, path string, endpoint docker.Endpoint) Leftove
 	for _, volume := range v.volumes() {
 		mounted := slices.ContainsFunc(others, func(c docker.Container) bool { return c.HasVolume(volume.Name) })
 		if volume.Project == name && !mounted && !v.isWanted(compose.VolumeName, volume.Name) {
-			add(&left.Volumes, containers.VolumeResource, volume.Created, volume.Name)
+			left.Volumes, left.volumes = append(left.Volumes, volume.Name), append(left.volumes, volume)
 		}
 	}
 	return left
@@ -103,35 +104,37 @@ func (v *survey) leftoverWarnings(endpoint docker.Endpoint) []string {
 	return warnings
 }
 
-// PlanClear plans to remove the containers and networks of one deleted checkout, or with no name of all. Volumes go only if asked for.
-func (s *Service) PlanClear(ctx context.Context, name string, volumes bool) (change.Plan, error) {
+// PlanClear plans to remove the containers and networks of one deleted checkout, or with no name of all.
+// If volumes are to go too it returns them, for the caller to add the step that saves and removes them.
+func (s *Service) PlanClear(ctx context.Context, name string, volumes bool) (change.Plan, []docker.Volume, error) {
 	all, err := s.Leftovers(ctx)
 	if err != nil {
-		return change.Plan{}, err
+		return change.Plan{}, nil, err
 	}
 	all = slices.DeleteFunc(all, func(left Leftover) bool { return name != "" && left.Name != name })
 	if len(all) == 0 && name != "" {
-		return change.Plan{}, fault.New(fault.NotFound, "no deleted checkout has left anything under the name %q", name).Try("See `arbiter leftovers`.")
+		return change.Plan{}, nil, fault.New(fault.NotFound, "no deleted checkout has left anything under the name %q", name).Try("See `arbiter leftovers`.")
 	}
 	plan := change.Plan{Action: Clear, Arguments: map[string]string{"name": name}, Summary: "There is nothing to remove"}
 	var names []string
+	var doomed []docker.Volume
 	for _, left := range all {
 		names, plan.Locks = append(names, left.Name), append(plan.Locks, containers.ProjectLock(s.endpoint(), left.Name))
 		// If a checkout comes back before this is approved, its things are no longer leftovers.
 		plan.Steps = append(plan.Steps, Gone{left.Path})
 		for _, step := range left.steps {
-			if volumes || step.What != containers.VolumeResource {
-				plan.Steps = append(plan.Steps, step)
-			}
+			plan.Steps = append(plan.Steps, step)
 		}
-		if !volumes && len(left.Volumes) > 0 {
+		if volumes {
+			doomed = append(doomed, left.volumes...)
+		} else if len(left.Volumes) > 0 {
 			plan.Notes = append(plan.Notes, fmt.Sprintf("The data in %s is kept. To remove that too, add --volumes.", list(left.Volumes)))
 		}
 	}
-	if len(plan.Steps) == len(all) {
+	if len(plan.Steps) == len(all) && len(doomed) == 0 {
 		plan.Steps = nil
 	} else {
 		plan.Summary = "Remove what is left of " + list(names)
 	}
-	return plan, nil
+	return plan, doomed, nil
 }

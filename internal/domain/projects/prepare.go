@@ -32,6 +32,8 @@ type FixOptions struct {
 	Profiles []string
 	// Halting, with Start, leaves a moment at which the containers exist and none runs: just before the plan's last step.
 	Halting bool
+	// Spare are services that then get their containers, and are not started.
+	Spare []string
 	// Part is set if the fix is one part of a larger plan.
 	Part *Part
 }

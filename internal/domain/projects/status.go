@@ -17,6 +17,7 @@ type Status struct {
 	Conflicts []Conflict       `json:"conflicts"`
 	// StaleOverride is the override file whose source has changed since Arbiter wrote it, if there is one.
 	StaleOverride string   `json:"stale_override,omitempty" mask:"name"`
+	StaleReason   string   `json:"-"`
 	Warnings      []string `json:"warnings"`
 }
 
@@ -29,10 +30,10 @@ type ServiceStatus struct {
 }
 
 // Status compares one project with the machine.
-func (s *Service) Status(ctx context.Context, p Project) (Status, error) {
+func (s *Service) Status(ctx context.Context, p Project, profiles []string) (Status, error) {
 	status := Status{Project: p}
-	request := s.request(p, true, nil)
-	request.Edits = s.inheritanceOf(ctx, p, nil).copies
+	request := s.request(p, true, profiles)
+	request.Edits = s.inheritanceOf(ctx, p, profiles).copies
 	model, _, stale, err := s.loadFresh(ctx, p, request)
 	if err != nil {
 		return status, err
@@ -44,8 +45,8 @@ func (s *Service) Status(ctx context.Context, p Project) (Status, error) {
 	c := view.subject
 	status.Addresses, status.Conflicts = addressesOf(c.own), view.conflicts()
 	if stale != nil {
-		status.StaleOverride = stale.File
-		status.Warnings = append(status.Warnings, fmt.Sprintf("%s is out of date: %s. `arbiter up` writes it again.", model.Relative(stale.File), whyStale(stale)))
+		status.StaleOverride, status.StaleReason = stale.File, fmt.Sprintf("%s is out of date: %s", model.Relative(stale.File), whyStale(stale))
+		status.Warnings = append(status.Warnings, status.StaleReason+". `arbiter up` writes it again.")
 	}
 	if len(request.Edits) > 0 {
 		status.Warnings = append(status.Warnings, "This worktree lacks env files that the main one has. `arbiter up` offers copies.")

@@ -15,7 +15,7 @@ func (Restart) Kind() string { return "compose.restart/1" }
 
 // Describe implements change.Step.
 func (r Restart) Describe() change.Description {
-	return change.Description{Title: "Restart " + r.described(), Risk: change.MediumRisk, Phase: change.Starting, Patience: r.Patience}
+	return change.Description{Title: "Restart " + r.described(), Risk: change.MediumRisk, Phase: change.Starting, Patience: r.Patience, Disrupts: r.subjects()}
 }
 
 // Apply implements change.Step.

@@ -27,6 +27,7 @@ func (Start) Kind() string { return "compose.start/1" }
 // Describe implements change.Step.
 func (s Start) Describe() change.Description {
 	d := change.Description{Title: "Start " + s.described(), Risk: change.LowRisk, Phase: change.Starting, Patience: s.Patience}
+	d.Disrupts = s.only(func(m *Member) bool { return m.Recreate }).subjects()
 	if len(s.Members) == 0 {
 		d.Title = "Wait for " + s.Program.Name + " to become healthy"
 	}

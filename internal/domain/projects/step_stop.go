@@ -24,7 +24,7 @@ func (Stop) Kind() string { return "compose.stop/1" }
 // Describe implements change.Step.
 func (s Stop) Describe() change.Description {
 	names := s.described()
-	d := change.Description{Title: "Stop " + names, Risk: change.MediumRisk, Phase: change.Stopping, Patience: 10 * time.Second}
+	d := change.Description{Title: "Stop " + names, Risk: change.MediumRisk, Phase: change.Stopping, Patience: 10 * time.Second, Disrupts: s.subjects()}
 	if s.Remove {
 		d.Title, d.Risk = "Stop and remove "+names, change.HighRisk
 		d.Losses = []string{fmt.Sprintf("New containers of %s will start without what the old ones wrote outside named volumes and bind mounts", names)}

@@ -15,9 +15,6 @@ import (
 	"arbiter/internal/system/docker"
 )
 
-// recentRestart is how long after a crash a container is not yet taken to be well.
-const recentRestart = 10 * time.Second
-
 // verifyUp passes once every member's containers are healthy and own their ports. A sure failure wins over waiting.
 func (g Group) verifyUp(ctx context.Context, run *change.Run) ([]string, error) {
 	own, err := g.Containers(ctx)

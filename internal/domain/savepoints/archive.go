@@ -57,7 +57,7 @@ func (s *Service) Export(ctx context.Context, scope Scope, reference string, to 
 
 // portable keeps services and their mount targets, by which the data finds its places, and drops what a variable could have spelled.
 func (m manifest) portable() manifest {
-	m.Path, m.ComposeProject, m.Keep = "", "", false
+	m.Path, m.Files, m.ComposeProject, m.Keep = "", nil, "", false
 	m.Stats, m.Images, m.NotCovered = slices.Clone(m.Stats), slices.Clone(m.Images), slices.Clone(m.NotCovered)
 	for i, stat := range m.Stats {
 		m.Stats[i].Name = Volume{Type: Anonymous, UsedBy: stat.UsedBy}.Label()
@@ -140,6 +140,6 @@ func (m *manifest) adopt(encoded []byte, scope Scope, options CreateOptions) err
 	}
 	*m = read
 	m.ID, m.Name, m.Keep, m.Safety, m.Imported = uuid.NewString(), cmp.Or(options.Name, m.Name), options.Keep, false, true
-	m.Path, m.ComposeProject = scope.Project.Path, filepath.Base(scope.Project.Path)
+	m.Path, m.Files, m.ComposeProject = scope.Project.Path, nil, filepath.Base(scope.Project.Path)
 	return checkSavepoint(m.Name, m.Description)
 }

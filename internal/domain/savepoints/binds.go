@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"arbiter/internal/system/disk"
+	"arbiter/internal/system/docker"
 	"arbiter/internal/system/git"
 )
 
@@ -51,13 +53,16 @@ func (v *survey) notData(ctx context.Context, dir string, readOnly bool) (string
 		return "is outside the project" + optIn, nil
 	case checkout == nil:
 		return "is not in a git repository, so it could be source code" + optIn, nil
-	case git.Root(dir) != checkout.Root || holdsRepository(dir, 2):
+	case git.Root(dir) != checkout.Root || holdsRepository(dir):
 		return "is or holds another git repository" + optIn, nil
 	}
-	// Asking about a file inside covers "data/", "data/*" and a .gitignore of its own.
-	rule, err := checkout.Rule(ctx, filepath.Join(dir, "any new file"))
-	if err != nil || rule == "" || rule[0] == '!' {
+	if ignored, err := ignoresAllIn(ctx, checkout, dir); !ignored {
 		return "is not ignored by git" + optIn, err
+	}
+	if whole, _ := ignoresAllIn(ctx, checkout, v.Path); whole {
+		if known, err := checkout.Visible(ctx, v.Path); len(known) == 0 {
+			return "is in a project that git ignores altogether, so it could be source code" + optIn, err
+		}
 	}
 	visible, err := checkout.Visible(ctx, dir)
 	if i := slices.IndexFunc(visible, func(path string) bool { return !isPlaceholder(path) }); i >= 0 {
@@ -66,12 +71,26 @@ func (v *survey) notData(ctx context.Context, dir string, readOnly bool) (string
 	return "", err
 }
 
-// holdsRepository looks so many levels down, as far as this user may.
-func holdsRepository(dir string, depth int) bool {
+// ignoresAllIn asks about a file inside, which covers "data/", "data/*" and a .gitignore of its own.
+func ignoresAllIn(ctx context.Context, checkout *git.Checkout, dir string) (bool, error) {
+	rule, err := checkout.Rule(ctx, filepath.Join(dir, "any new file"))
+	return rule != "" && rule[0] != '!', err
+}
+
+// holdsRepository looks as far as this user may. What they cannot read is not their work.
+func holdsRepository(dir string) bool {
 	entries, _ := os.ReadDir(dir)
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		return e.Name() == ".git" || e.IsDir() && depth > 0 && holdsRepository(filepath.Join(dir, e.Name()), depth-1)
+		return e.Name() == ".git" || e.IsDir() && holdsRepository(filepath.Join(dir, e.Name()))
 	})
+}
+
+// dirBehind is the directory of a volume that is a bind in all but name, and otherwise empty.
+func dirBehind(volume docker.Volume) string {
+	if !slices.ContainsFunc(strings.Split(volume.Options["o"], ","), func(o string) bool { return o == "bind" || o == "rbind" }) {
+		return ""
+	}
+	return disk.RealPath(volume.Options["device"])
 }
 
 func isMissing(dir string) bool {

@@ -18,6 +18,8 @@ type Place struct {
 	Volume
 	// Source is what a container mounts. It is empty for an anonymous volume whose container is yet to be made.
 	Source string `json:"source"`
+	// Dir is the directory of the host that has its files, if one has.
+	Dir string `json:"dir,omitempty"`
 	// Fresh means that it holds no data yet.
 	Fresh bool `json:"fresh,omitempty"`
 
@@ -38,7 +40,10 @@ func (p Place) mount(readOnly bool) docker.Mount {
 }
 
 func (p Place) gap(reason string) Gap {
-	gap := Gap{"volume", p.Label(), reason, p.UsedBy[0].String()}
+	gap := Gap{Kind: "volume", What: p.Label(), Reason: reason}
+	if len(p.UsedBy) > 0 {
+		gap.At = p.UsedBy[0].String()
+	}
 	if p.Type == Bind {
 		gap.Kind = "bind"
 	}
@@ -59,6 +64,11 @@ type coverage struct {
 	gaps   []Gap
 	// refused are the volumes behind the gaps.
 	refused []Place
+}
+
+// existing leaves out what only a start would make.
+func (c coverage) existing() []Place {
+	return slices.DeleteFunc(slices.Clone(c.places), func(p Place) bool { return p.Fresh && (p.Type != Bind || isMissing(p.Source)) })
 }
 
 // cover sorts mounts into data and the rest.
@@ -96,28 +106,44 @@ func (v *survey) cover(ctx context.Context, mounts []mounted) (coverage, error) 
 		}
 	}
 	c.gaps = slices.Compact(c.gaps)
+	v.honourExclusions(&c, mounts)
 	c.settleNesting()
 	return c, nil
 }
 
-// settleNesting leaves no bind inside another. One that is data goes with the outer one, and one that is not data spoils it.
+// spoil takes away the places of which a part must not be touched. A savepoint has all of a volume or none.
+func (c *coverage) spoil(part string, holds func(Place) bool) (found bool) {
+	c.places = slices.DeleteFunc(c.places, func(p Place) bool {
+		if !holds(p) {
+			return false
+		}
+		c.gaps, c.refused, found = append(c.gaps, p.gap("holds "+part+", which is excluded, and cannot be saved in part")), append(c.refused, p), true
+		return true
+	})
+	return found
+}
+
+func (p Place) holds(other Place) bool {
+	return p.Dir != "" && other.Dir != "" && disk.Within(p.Dir, other.Dir)
+}
+
+// settleNesting leaves no directory to be saved twice. One that lies in another goes with the outer one.
 func (c *coverage) settleNesting() {
-	inside := func(inner, outer Place) bool {
-		return inner.Type == Bind && outer.Type == Bind && inner.Source != outer.Source && disk.Within(outer.Source, inner.Source)
-	}
-	var kept []Place
-	for _, p := range c.places {
-		if i := slices.IndexFunc(c.refused, func(r Place) bool { return inside(r, p) && slices.Contains(c.gaps, r.gap(excluded)) }); i >= 0 {
-			c.gaps = append(c.gaps, p.gap("holds "+c.refused[i].Name+", which is excluded"))
-		} else {
-			kept = append(kept, p)
+	for _, r := range slices.Clone(c.refused) {
+		if slices.Contains(c.gaps, r.gap(excluded)) {
+			c.spoil(r.Name, func(p Place) bool { return p.holds(r) })
 		}
 	}
-	c.places = slices.DeleteFunc(slices.Clone(kept), func(p Place) bool {
-		return slices.ContainsFunc(kept, func(outer Place) bool { return inside(p, outer) })
-	})
+	all := slices.Clone(c.places)
+	c.places = nil
+	for i, p := range all {
+		outer := slices.IndexFunc(all, func(other Place) bool { return other.holds(p) })
+		if !slices.ContainsFunc(all, func(other Place) bool { return other.holds(p) && other.Dir != p.Dir }) && (outer < 0 || outer == i) {
+			c.places = append(c.places, p)
+		}
+	}
 	for _, r := range c.refused {
-		if slices.ContainsFunc(c.places, func(outer Place) bool { return inside(r, outer) }) {
+		if slices.ContainsFunc(c.places, func(outer Place) bool { return outer.holds(r) }) {
 			c.gaps = slices.DeleteFunc(c.gaps, func(g Gap) bool { return g.What == r.Name })
 		}
 	}
@@ -143,7 +169,7 @@ func (v *survey) placeOf(group []mounted) Place {
 	declared, _ := v.declared(source)
 	switch {
 	case group[0].Type == docker.BindMount:
-		p.Type, p.Fresh = Bind, isVacant(source)
+		p.Type, p.Dir, p.Fresh = Bind, source, isVacant(source)
 		p.aliases = []string{source, disk.Relative(v.Path, source), disk.Relative(git.Root(v.Path), source)}
 		if disk.Within(v.Path, source) {
 			p.Name = strings.TrimSuffix("./"+disk.Relative(v.Path, source), "/.")
@@ -151,7 +177,11 @@ func (v *survey) placeOf(group []mounted) Place {
 	case volume.Anonymous():
 		p.Type = Anonymous
 	default:
-		p.Fresh, p.aliases = !exists, []string{declared.Key}
+		if !exists {
+			volume = declared.Volume
+		}
+		p.Dir, p.aliases = dirBehind(volume), []string{declared.Key}
+		p.Fresh = !exists
 	}
 	return p
 }
@@ -172,17 +202,11 @@ func (v *survey) judge(ctx context.Context, p Place, group []mounted) (string, e
 	if err != nil || wish == unwanted {
 		return excluded, err
 	}
-	dir := p.Source
-	if p.Type != Bind {
-		if dir = ""; slices.ContainsFunc(strings.Split(volume.Options["o"], ","), func(o string) bool { return o == "bind" || o == "rbind" }) {
-			dir = disk.RealPath(volume.Options["device"]) // a bind in all but name
-		}
-	}
-	if dir != "" {
-		if reason := v.cannotSave(dir); reason != "" || wish == wanted {
+	if p.Dir != "" {
+		if reason := v.cannotSave(p.Dir); reason != "" || wish == wanted {
 			return reason, nil
 		}
-		return v.notData(ctx, dir, !slices.ContainsFunc(group, func(m mounted) bool { return !m.ReadOnly }))
+		return v.notData(ctx, p.Dir, !slices.ContainsFunc(group, func(m mounted) bool { return !m.ReadOnly }))
 	}
 	borrowed := group[0].inherits && slices.ContainsFunc(v.all, func(c docker.Container) bool { return c.Project() != v.ComposeName && c.HasVolume(p.Source) })
 	switch {

@@ -30,7 +30,10 @@ func (s *Service) PlanCreate(ctx context.Context, scope Scope, options CreateOpt
 	}
 	plan := change.Plan{
 		Action: Create, Project: v.Subject(), Arguments: map[string]string{"path": v.Path, "session": scope.Session.Label()},
-		Summary: "Take a savepoint of " + v.Name, Traceless: true, Notes: scope.Notes,
+		Summary: "Take a savepoint of " + v.Name, Traceless: true,
+	}
+	if len(v.Containers) == 0 && v.Rivalry == nil {
+		return plan, Savepoint{}, fault.New(fault.NotFound, "%s has no containers", v.Name).Try("Start it with `arbiter up`.")
 	}
 	step, err := v.planCapture(ctx, &plan, scope.Home, options.Pause)
 	if err != nil {
@@ -38,7 +41,7 @@ func (s *Service) PlanCreate(ctx context.Context, scope Scope, options CreateOpt
 	}
 	m := &step.Draft.Manifest
 	m.Name, m.Description, m.Keep, step.Draft.Session = options.Name, options.Description, options.Keep, scope.Session.ID
-	plan.Steps, plan.Notes = []change.Step{step}, slices.Concat(plan.Notes, gapNotes(m.NotCovered))
+	plan.Steps, plan.Notes = []change.Step{step}, slices.Concat(plan.Notes, v.rules.Notes, gapNotes(m.NotCovered))
 	return plan, m.Savepoint, step.Draft.refuseName(ctx, s.DB.Reader())
 }
 
@@ -46,22 +49,19 @@ func (s *Service) PlanCreate(ctx context.Context, scope Scope, options CreateOpt
 func (v *survey) planCapture(ctx context.Context, plan *change.Plan, home Home, pause bool) (Capture, error) {
 	if v.Rivalry != nil {
 		return Capture{}, v.Rivalry
-	} else if len(v.Containers) == 0 {
-		return Capture{}, fault.New(fault.NotFound, "%s has no containers, so there is no telling what its data is", v.Name).Try("Start it with `arbiter up`.")
 	}
-	covered, err := v.cover(ctx, v.containerMounts())
+	covered, err := v.cover(ctx, v.mounts())
 	if err != nil {
 		return Capture{}, err
 	}
 	gaps := slices.Concat(covered.gaps, v.layerGaps(ctx))
-	// A bind whose container has never been started may not have been made yet.
-	places := slices.DeleteFunc(covered.places, func(p Place) bool { return p.Type == Bind && isMissing(p.Source) })
+	places := covered.existing()
 	if len(places) == 0 {
 		return Capture{}, fault.New(fault.InvalidProject, "%s has no data to save: %s", v.Name, joinGaps(gaps)).
 			Try("Keep its data in a volume or a git-ignored directory, or name a mount in the label arbiter.mounts.include.")
 	}
 	step := Capture{service: v.Service, Draft: v.draft(home), Places: places}
-	step.Outage, err = v.outage(ctx, pause, func(c docker.Container) bool { return c.State.Up() && reaches(c, v.ComposeName, places, true) })
+	step.Outage, err = v.outage(ctx, pause, func(c docker.Container) bool { return c.State.Up() && v.reaches(c, places, true) })
 	if err != nil {
 		return step, err
 	}

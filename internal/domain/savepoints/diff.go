@@ -63,6 +63,10 @@ func (s *Service) Diff(ctx context.Context, scope Scope, options DiffOptions, pr
 	}
 	diff, seen := Diff{From: from.ID, To: to.ID, NotCovered: to.NotCovered}, 0
 	for _, pair := range pairsOf(from, to) {
+		if pair.to == nil && to.ID == now {
+			diff.NotCovered = append(diff.NotCovered, Place{Volume: pair.Volume}.gap("is in the savepoint, but is not among the project's data now, so it was not compared"))
+			continue
+		}
 		d, err := compare(v.listings, pair.from, pair.to, func(each tree.Difference) {
 			if seen++; seen > options.Offset && len(diff.Changes) < options.Limit {
 				diff.Changes = append(diff.Changes, FileChange{pair.Label(), printable(each.Path), each.How, each.Gained, each.Lost})
@@ -86,15 +90,11 @@ func (v *visit) present(ctx context.Context, scope Scope) (r record, err error) 
 	if err != nil {
 		return r, err
 	}
-	mounts := project.containerMounts()
-	if len(d.Containers) == 0 {
-		mounts = project.fileMounts()
-	}
-	covered, err := project.cover(ctx, mounts)
+	covered, err := project.cover(ctx, project.mounts())
 	if err != nil {
 		return r, err
 	}
-	places := slices.DeleteFunc(covered.places, func(p Place) bool { return p.Fresh && (p.Type != Bind || isMissing(p.Source)) })
+	places := covered.existing()
 	found, err := v.look(ctx, d.ID, places)
 	r.ID, r.NotCovered = now, slices.Concat(covered.gaps, project.layerGaps(ctx))
 	for _, p := range places {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"arbiter/internal/change"
 	"arbiter/internal/system/docker"
@@ -24,6 +25,9 @@ func (s *Service) foresee(ctx context.Context, step Restore, from record, plan *
 	now, err := v.look(ctx, step.Safety.ProjectID, slices.DeleteFunc(step.places(), func(p Place) bool { return p.Fresh }))
 	if err != nil {
 		return nil, err
+	}
+	if len(now) > 0 {
+		plan.Forecast = append(plan.Forecast, "As the data was at "+time.Now().Format(timeLayout)+"; what is written after that goes too:")
 	}
 	var restored []VolumeDelta
 	for _, t := range step.Targets {
@@ -56,12 +60,15 @@ func forecastOf(t Target, d Delta, now tree.Totals) string {
 	if t.Fresh {
 		return fmt.Sprintf("%s gets %s", t.Label(), size(d.BytesAdded))
 	} else if d == (Delta{}) {
-		return t.Label() + " has not changed so far"
+		return t.Label() + " has not changed"
 	}
 	var parts []string
-	for i, n := range []int{d.Modified + d.Metadata, d.Removed, d.Added} {
-		if n > 0 {
-			parts = append(parts, count(n, "file")+[]string{" changed back", " deleted", " brought back"}[i])
+	for _, row := range []struct {
+		files int
+		fate  string
+	}{{d.Modified + d.Metadata, "changed back"}, {d.Removed, "deleted"}, {d.Added, "brought back"}} {
+		if row.files > 0 {
+			parts = append(parts, count(row.files, "file")+" "+row.fate)
 		}
 	}
 	return fmt.Sprintf("%s: %s of its %s is overwritten or deleted, and %s written (%s)", t.Label(), size(d.BytesRemoved), size(now.Bytes), size(d.BytesAdded), strings.Join(parts, ", "))

@@ -74,7 +74,7 @@ func (s *Service) expendable(ctx context.Context, lifetime time.Duration) (expir
 		case slices.Contains(unsettled, r.change):
 		case r.Safety && time.Since(r.CreatedAt) >= lifetime:
 			expired = append(expired, r)
-		case owner.ID == "" && isMissing(r.Path):
+		case owner.ID == "" && r.Path != "" && isMissing(r.Path):
 			orphans = append(orphans, r)
 		}
 	}

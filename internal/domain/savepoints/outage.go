@@ -60,6 +60,14 @@ func (o Outage) isBeyond() bool {
 	return slices.ContainsFunc(o.Members, func(m Member) bool { return m.Foreign })
 }
 
+func (o Outage) subjects() []change.Subject {
+	var all []change.Subject
+	for _, m := range o.only(func(m Member) bool { return m.Was != docker.Exited }).Members {
+		all = append(all, change.Subject{Type: "container", ID: m.ID})
+	}
+	return all
+}
+
 func (o Outage) reversed() Outage {
 	o.Members = slices.Clone(o.Members)
 	for i, m := range o.Members {
@@ -113,9 +121,13 @@ func (o Outage) ready(ctx context.Context, engine *docker.Engine) error {
 
 // alone checks that no container but the excused ones can be writing to the places.
 func (o Outage) alone(ctx context.Context, engine *docker.Engine, places []Place, excused func(docker.Container) bool) error {
+	volumes, err := volumesByName(ctx, engine)
+	if err != nil {
+		return err
+	}
 	all, err := engine.Containers(ctx)
 	for _, c := range all {
-		if c.State.Up() && !helper.Is(c) && !excused(c) && reaches(c, o.Project, places, true) {
+		if c.State.Up() && !helper.Is(c) && !excused(c) && (reach{o.Project, volumes}).has(c, places, true) {
 			return fault.New(fault.Stale, "%s was started meanwhile, and can write to the data", c.Name).Try("Try again.")
 		}
 	}

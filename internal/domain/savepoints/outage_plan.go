@@ -13,16 +13,27 @@ import (
 	"arbiter/internal/system/docker"
 )
 
-// reaches reports whether a container has any of the places, or with toWrite, can change one.
-// A bind further up counts only in the project itself. Elsewhere it is a tool that sees the whole disk, or the user's own workspace.
-func reaches(c docker.Container, project string, places []Place, toWrite bool) bool {
+// reach tells which containers have which data.
+type reach struct {
+	// project is the Compose name.
+	project string
+	volumes map[string]docker.Volume
+}
+
+func (v *survey) reaches(c docker.Container, places []Place, toWrite bool) bool {
+	return reach{v.ComposeName, v.volumes}.has(c, places, toWrite)
+}
+
+// has reports whether a container has any of the places, or with toWrite, can change one.
+// A directory further up counts only in the project itself. Elsewhere it is a tool that sees the whole disk, or the user's own workspace.
+func (r reach) has(c docker.Container, places []Place, toWrite bool) bool {
 	return slices.ContainsFunc(c.Mounts, func(m docker.Mount) bool {
+		theirs := Place{Dir: dirBehind(r.volumes[m.Source])}
+		if m.Type == docker.BindMount {
+			theirs.Dir = disk.RealPath(m.Source)
+		}
 		return (!toWrite || !m.ReadOnly) && slices.ContainsFunc(places, func(p Place) bool {
-			if p.Type != Bind || m.Type != docker.BindMount {
-				return m.Source == p.Source && p.Source != ""
-			}
-			source := disk.RealPath(m.Source)
-			return disk.Within(p.Source, source) || c.Project() == project && disk.Within(source, p.Source)
+			return m.Source == p.Source && p.Source != "" || p.holds(theirs) || c.Project() == r.project && theirs.holds(p)
 		})
 	})
 }
@@ -40,11 +51,10 @@ func standing(state docker.State) docker.State {
 
 // isUnwell is true of a container of which good health cannot be demanded afterwards.
 func isUnwell(d docker.Details) bool {
-	const killed, terminated = 137, 143
 	if d.State == docker.Exited {
-		return !slices.Contains([]int{0, killed, terminated}, d.ExitCode)
+		return d.Crashed()
 	}
-	return d.State != docker.Running || d.Health != "" && d.Health != docker.Healthy
+	return d.State != docker.Running || d.Health != "" && d.Health != docker.Healthy || d.Flapping()
 }
 
 // outage plans to halt the chosen containers, and those that would not survive that, and to put each back as it is.
@@ -104,10 +114,10 @@ func (v *survey) needs(c docker.Container) map[string]bool {
 	services, needed := c.DependsOn(), map[string]bool{}
 	declared, _ := v.Summary.Service(c.Service())
 	for _, other := range v.all {
-		healthy, labelled := services[other.Service()]
+		condition, labelled := services[other.Service()]
 		related := labelled || v.owns(c) && slices.Contains(declared.DependsOn, other.Service())
 		if related && other.Project() == c.Project() && !other.OneOff() || slices.Contains(v.details[c.ID].Joins, other.ID) {
-			needed[other.ID] = healthy
+			needed[other.ID] = condition == docker.IsHealthy
 		}
 	}
 	return needed
@@ -145,13 +155,14 @@ func (v *survey) announce(o Outage, plan *change.Plan) {
 	if o.Pause {
 		verb = "Frozen for a moment: "
 	}
-	for heading, names := range []([]string){
-		o.names(func(m Member) bool { return m.Was != docker.Exited && m.Becomes != docker.Exited }),
-		o.names(func(m Member) bool { return m.Was != docker.Exited && m.Becomes == docker.Exited }),
-		o.names(func(m Member) bool { return m.Was == docker.Exited && m.Becomes != docker.Exited }),
-	} {
-		if len(names) > 0 {
-			plan.Forecast = append(plan.Forecast, []string{verb, "Stopped, and left so: ", "Started afterwards: "}[heading]+list(names))
+	for _, row := range []struct {
+		heading       string
+		before, after bool
+	}{{verb, true, true}, {"Stopped, and left so: ", true, false}, {"Started afterwards: ", false, true}} {
+		if names := o.names(func(m Member) bool {
+			return (m.Was != docker.Exited) == row.before && (m.Becomes != docker.Exited) == row.after
+		}); len(names) > 0 {
+			plan.Forecast = append(plan.Forecast, row.heading+list(names))
 		}
 	}
 	for _, c := range v.all {

@@ -8,21 +8,28 @@ import (
 
 // pair gives each saved volume its place here: where the same service has the same target, or failing that, the one of its name.
 func (r *restoration) pair(covered coverage) error {
-	gaps, free := covered.gaps, slices.Clone(covered.places)
-	var unplaced []Volume
-	for _, saved := range r.from.Stats {
-		i := slices.IndexFunc(free, func(p Place) bool { return p.sharesUseWith(saved.Volume) })
-		if i < 0 {
-			unplaced = append(unplaced, saved.Volume)
-			continue
-		}
-		r.step.Targets, free = append(r.step.Targets, Target{free[i], saved.Name}), slices.Delete(free, i, i+1)
+	gaps, free, unplaced := covered.gaps, slices.Clone(covered.places), slices.Clone(r.from.Stats)
+	for _, fits := range []func(Place, Stat) bool{
+		func(p Place, saved Stat) bool { return p.Name == saved.Name && p.sharesUseWith(saved.Volume) },
+		func(p Place, saved Stat) bool { return p.sharesUseWith(saved.Volume) },
+		func(p Place, saved Stat) bool { return p.Name == saved.Name },
+	} {
+		unplaced = slices.DeleteFunc(unplaced, func(saved Stat) bool {
+			i := slices.IndexFunc(free, func(p Place) bool { return fits(p, saved) })
+			if i >= 0 {
+				r.step.Targets = append(r.step.Targets, Target{Place: free[i], Saved: saved.Name})
+				free = slices.Delete(free, i, i+1)
+			}
+			return i >= 0
+		})
 	}
+	order := func(t Target) int {
+		return slices.IndexFunc(r.from.Stats, func(saved Stat) bool { return saved.Name == t.Saved })
+	}
+	slices.SortFunc(r.step.Targets, func(a, b Target) int { return order(a) - order(b) })
 	for _, saved := range unplaced {
-		if i := slices.IndexFunc(free, func(p Place) bool { return p.Name == saved.Name }); i >= 0 {
-			r.step.Targets, free = append(r.step.Targets, Target{free[i], saved.Name}), slices.Delete(free, i, i+1)
-		} else if !slices.ContainsFunc(covered.refused, func(p Place) bool { return p.sharesUseWith(saved) }) {
-			gaps = append(gaps, Place{Volume: saved}.gap("is in the savepoint, but no container of the project mounts it now"))
+		if !slices.ContainsFunc(covered.refused, func(p Place) bool { return p.sharesUseWith(saved.Volume) }) {
+			gaps = append(gaps, Place{Volume: saved.Volume}.gap("is in the savepoint, but no container of the project mounts it now"))
 		}
 	}
 	for _, p := range free {
@@ -47,7 +54,7 @@ func (r *restoration) pair(covered coverage) error {
 }
 
 func (t Target) answersTo(name string) bool {
-	return t.isCalled(name) || t.Saved == name || slices.ContainsFunc(t.UsedBy, func(u Use) bool { return u.Service == name })
+	return t.isCalled(name) || slices.ContainsFunc(t.UsedBy, func(u Use) bool { return u.Service == name })
 }
 
 func (r *restoration) reasonToSkip(t Target) string {
@@ -58,4 +65,18 @@ func (r *restoration) reasonToSkip(t Target) string {
 		return "is shared with another checkout, whose data is never written to"
 	}
 	return ""
+}
+
+// sharers names whoever else has a place: containers in any state, and the project that made the volume.
+func (v *survey) sharers(p Place) []string {
+	var names []string
+	if maker := v.volumes[p.Source].Project; maker != "" && maker != v.ComposeName {
+		names = append(names, "the project "+maker)
+	}
+	for _, c := range v.all {
+		if c.Project() != v.ComposeName && v.reaches(c, []Place{p}, false) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }

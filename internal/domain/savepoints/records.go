@@ -112,8 +112,11 @@ func (s *Service) find(ctx context.Context, scope Scope, reference string) (reco
 		return only(found, reference)
 	}
 	missing := fault.New(fault.NotFound, "%s has no savepoint %q in the session %s", scope.Project.Name, reference, scope.Session.Label())
-	if all, _ = records(ctx, s.DB.Reader(), present+` AND project_id = ?`, scope.Project.ID); len(matching(all, reference)) > 0 {
+	all, _ = records(ctx, s.DB.Reader(), present)
+	if ours := slices.DeleteFunc(slices.Clone(all), func(r record) bool { return r.projectID != scope.Project.ID }); len(matching(ours, reference)) > 0 {
 		return record{}, missing.Try("Another session has one. See `arbiter session list`, and add --session.")
+	} else if theirs := matching(all, reference); len(theirs) > 0 && reference != latest {
+		return record{}, missing.Try("The project in %s has one. To copy its data here, run `arbiter up --from %s`.", theirs[0].Path, theirs[0].Short())
 	}
 	return record{}, missing.Try("See `arbiter savepoint list`.")
 }
@@ -123,7 +126,7 @@ func (d Draft) refuseName(ctx context.Context, from db.Reader) error {
 	name := d.Manifest.Name
 	taken, err := records(ctx, from, `project_id = ? AND name = ? AND name != '' AND `+inSession, d.ProjectID, name, d.Session)
 	if len(taken) > 0 {
-		return fault.New(fault.Exists, "there is a savepoint called %q already", name).Try("Choose another name, or remove that one with `arbiter savepoint remove`.")
+		return fault.New(fault.Exists, "there is a savepoint called %q already", name).Try("Choose another name with --name, or remove that one with `arbiter savepoint remove`.")
 	}
 	return err
 }

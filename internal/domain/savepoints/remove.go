@@ -100,7 +100,7 @@ func (s *Service) PlanDeleteSession(ctx context.Context, options DeleteOptions) 
 		options.InUse = "always there, and can only be emptied"
 	}
 	if options.InUse != "" && !options.Force {
-		return change.Plan{}, fault.New(fault.Forbidden, "%s is %s", session.Label(), options.InUse).Try("Use force to go ahead anyway.")
+		return change.Plan{}, fault.New(fault.Forbidden, "%s is %s", session.Label(), options.InUse).Try("To go ahead anyway, add --force.")
 	}
 	held, err := heldBy(ctx, s.DB.Reader(), session, options.Home)
 	if err != nil {
@@ -122,9 +122,6 @@ func (s *Service) PlanDeleteSession(ctx context.Context, options DeleteOptions) 
 
 func (s *Service) planForget(ctx context.Context, plan *change.Plan, step Forget, chosen []record) error {
 	for _, r := range chosen {
-		if r.Keep && !step.Force {
-			return fault.New(fault.Forbidden, "the savepoint %s is kept", r.Label()).Try("Use force to remove it anyway.")
-		}
 		owner, err := s.Projects.ByID(ctx, r.projectID)
 		if err != nil {
 			return err
@@ -132,13 +129,15 @@ func (s *Service) planForget(ctx context.Context, plan *change.Plan, step Forget
 		plan.Locks = append(plan.Locks, projects.Project{Path: cmp.Or(owner.Path, r.Path)}.Lock())
 		data, _ := r.Sizes()
 		line := fmt.Sprintf("%s of %s, from %s, %s", r.Label(), r.ComposeProject, r.CreatedAt.Local().Format(timeLayout), size(data))
-		elsewhere, err := records(ctx, s.DB.Reader(), `id = ? AND id IN (SELECT savepoint_id FROM session_savepoints WHERE session_id != ?)`, r.ID, step.Session)
+		elsewhere, err := step.outlives(ctx, s.DB.Reader(), r)
 		switch {
 		case err != nil:
 			return err
+		case r.Keep && !step.Force && !elsewhere:
+			return fault.New(fault.Forbidden, "the savepoint %s is kept", r.Label()).Try("To remove it anyway, add --force.")
 		case r.ID == safety.idIn(r.change):
 			line += "; change " + r.change.Short() + " can then no longer be undone"
-		case len(elsewhere) > 0 && step.Session != "":
+		case elsewhere:
 			line += "; another session keeps it"
 		}
 		step.IDs, plan.Forecast = append(step.IDs, r.ID), append(plan.Forecast, line)

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"arbiter/internal/change"
 	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
 	"arbiter/internal/system/docker"
 )
 
@@ -23,6 +22,8 @@ type RollbackOptions struct {
 type Restoration struct {
 	RolledBackTo Savepoint     `json:"rolled_back_to"`
 	Restored     []VolumeDelta `json:"restored"`
+	// Skipped are in the savepoint, and have no place to go.
+	Skipped []string `json:"skipped,omitempty" mask:"name"`
 	// LeftoverVolumes had data although the project had no containers.
 	LeftoverVolumes []string `json:"leftover_volumes,omitempty" mask:"name"`
 	NotCovered      []Gap    `json:"not_covered"`
@@ -61,10 +62,14 @@ func (s *Service) PlanRollback(ctx context.Context, scope Scope, options Rollbac
 		return projects.Fix{}, Restoration{}, err
 	}
 	r.step.Called = "the savepoint " + from.Label()
-	if r.lacksContainers() {
-		err = r.planColdStart(ctx, projects.FixOptions{}, progress)
-	} else {
+	lacking := r.lacksContainers()
+	if !lacking || len(r.only) > 0 && len(r.Containers) > 0 {
 		err = r.planInPlace(ctx, progress)
+		lacking = lacking && fault.Is(err, fault.NotFound) // the volume that is asked for is one of those
+	}
+	if lacking {
+		r.step.Targets = nil
+		err = r.planColdStart(ctx, projects.FixOptions{}, progress)
 	}
 	plan := &r.fix.Plan
 	plan.Action, plan.Summary = Rollback, fmt.Sprintf("Roll %s back to %s", r.Name, from.Label())
@@ -72,13 +77,13 @@ func (s *Service) PlanRollback(ctx context.Context, scope Scope, options Rollbac
 	return r.fix, r.report, s.explained(err)
 }
 
-// lacksContainers reports whether some saved volume could only be reached by making the containers of an active service.
+// lacksContainers reports whether some saved volume could only be reached by making the containers of a service that should run.
 func (r *restoration) lacksContainers() bool {
 	return len(r.Containers) == 0 || slices.ContainsFunc(r.from.Stats, func(saved Stat) bool {
 		return !slices.ContainsFunc(saved.UsedBy, func(u Use) bool { return r.hasContainers(u.Service) }) &&
 			slices.ContainsFunc(saved.UsedBy, func(u Use) bool {
 				service, _ := r.Summary.Service(u.Service)
-				return service.Active && service.Replicas > 0
+				return service.Replicas > 0 && (service.Active || slices.Contains(r.from.Running, u.Service))
 			})
 	})
 }
@@ -100,7 +105,7 @@ func (r *restoration) planInPlace(ctx context.Context, progress Progress) error 
 		return err
 	}
 	r.step.Outage, err = r.outage(ctx, false, func(c docker.Container) bool {
-		return hasID(woken, c.ID) || c.State.Up() && (r.owns(c) || reaches(c, r.ComposeName, r.step.places(), false))
+		return hasID(woken, c.ID) || c.State.Up() && (r.owns(c) || r.reaches(c, r.step.places(), false))
 	})
 	for i, m := range r.step.Outage.Members {
 		if hasID(woken, m.ID) {
@@ -109,11 +114,18 @@ func (r *restoration) planInPlace(ctx context.Context, progress Progress) error 
 			r.step.Outage.Members[i].Becomes = docker.Exited // it would do again what is being taken back
 		}
 	}
-	if err == nil {
+	if r.excuse(&r.step.Outage, r.from); err == nil {
 		err = r.finish(ctx, progress)
 	}
 	r.fix.Plan.Steps = []change.Step{r.step}
 	return err
+}
+
+// excuse asks no more of a service than it managed with the same data before.
+func (v *survey) excuse(o *Outage, from record) {
+	for i, m := range o.Members {
+		o.Members[i].Unwell = m.Unwell || slices.ContainsFunc(v.Containers, func(c docker.Container) bool { return c.ID == m.ID && slices.Contains(from.Unwell, c.Service()) })
+	}
 }
 
 func (v *survey) isJob(id string) bool {
@@ -147,15 +159,21 @@ func (r *restoration) toWake(ctx context.Context) ([]docker.Container, error) {
 
 // finish looks at the data, to say how much is overwritten, and completes the plan but for its steps.
 func (r *restoration) finish(ctx context.Context, progress Progress) error {
-	r.step.service, r.step.From, r.step.Safety = r.Service, r.from.ID, r.draft(r.scope.Home)
-	r.step.Safety.Manifest.Safety, r.step.Safety.Manifest.Description = true, "Before restoring "+r.step.Called
+	r.step.service, r.step.From = r.Service, r.from.ID
+	r.secure(&r.step, r.scope.Home, &r.fix.Plan)
 	r.report.RolledBackTo, r.report.NotCovered = r.from.Savepoint, slices.Concat(r.report.NotCovered, r.layerGaps(ctx))
 	plan := &r.fix.Plan
 	if r.capture == nil {
-		plan.Forecast = append(plan.Forecast, fmt.Sprintf("The savepoint is from %s (%s)", r.from.CreatedAt.Local().Format(timeLayout), humanize.Time(r.from.CreatedAt)))
+		plan.Forecast = append(plan.Forecast, "The savepoint is from "+r.from.CreatedAt.Local().Format(timeLayout))
 		var err error
 		if r.report.Restored, err = r.foresee(ctx, r.step, r.from, plan, progress); err != nil {
 			return err
+		}
+	}
+	for _, saved := range r.from.Stats {
+		if len(r.only) == 0 && !slices.ContainsFunc(r.step.Targets, func(t Target) bool { return t.Saved == saved.Name }) {
+			r.report.Skipped = append(r.report.Skipped, saved.Label())
+			plan.Forecast = append(plan.Forecast, saved.Label()+" is in the savepoint, and is NOT restored; see the notes")
 		}
 	}
 	r.announce(r.step.Outage, plan)
@@ -164,4 +182,17 @@ func (r *restoration) finish(ctx context.Context, progress Progress) error {
 	}
 	plan.Notes = slices.Concat(plan.Notes, r.imageWarnings(ctx), r.rules.Notes, gapNotes(r.report.NotCovered))
 	return nil
+}
+
+// secure gives a restore its safety savepoint, and says whose data it touches besides the project's.
+func (v *survey) secure(step *Restore, home Home, plan *change.Plan) {
+	if v.ID != "" {
+		step.Safety = v.draft(home)
+	}
+	step.Safety.Manifest.Safety, step.Safety.Manifest.Description, step.Shared = true, "Before restoring "+step.Called, false
+	for _, p := range step.places() {
+		if others := v.sharers(p); len(others) > 0 {
+			step.Shared, plan.Notes = true, append(plan.Notes, fmt.Sprintf("%s is also the data of %s.", p.Label(), list(others)))
+		}
+	}
 }

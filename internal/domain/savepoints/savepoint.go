@@ -137,10 +137,13 @@ type manifest struct {
 	Savepoint
 	// Trees go with Stats.
 	Trees []tree.Tree `json:"trees"`
-	// Running are the services that were up.
-	Running []string `json:"running"`
-	// Path is the checkout's directory. An export does not have it.
-	Path string `json:"path,omitempty"`
+	// Running are the services that were up, Finished those that had exited with 0, and Unwell those that were in trouble.
+	Running  []string `json:"running"`
+	Finished []string `json:"finished,omitempty"`
+	Unwell   []string `json:"unwell,omitempty"`
+	// Path is the checkout's directory, and Files are its Compose files. An export has neither.
+	Path  string   `json:"path,omitempty"`
+	Files []string `json:"files,omitempty"`
 }
 
 func (m manifest) treeOf(volume string) tree.Tree {
@@ -164,8 +167,9 @@ type Draft struct {
 type role string
 
 const (
-	captured role = "captured"
-	safety   role = "safety"
+	captured  role = "captured"
+	safety    role = "safety"
+	discarded role = "discarded"
 )
 
 func (r role) idIn(id change.ID) string {

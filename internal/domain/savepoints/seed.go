@@ -10,7 +10,7 @@ import (
 	"arbiter/internal/domain/projects"
 	"arbiter/internal/fault"
 	"arbiter/internal/system/disk"
-	"arbiter/internal/system/docker"
+	"arbiter/internal/system/git"
 )
 
 // SeedOptions say whose data a project starts with.
@@ -19,8 +19,6 @@ type SeedOptions struct {
 	// From is a savepoint of any checkout, or a checkout, by its branch, name or path.
 	From string
 	By   change.Principal
-	// RulesOf gives another checkout's settings.
-	RulesOf func(projects.Project) (Rules, error)
 }
 
 // PlanSeed plans to start a project with a copy of data from elsewhere. From a checkout it takes the data as it is now.
@@ -29,7 +27,7 @@ func (s *Service) PlanSeed(ctx context.Context, scope Scope, options SeedOptions
 	var before change.Plan
 	checkout, err := r.findSeed(ctx, s, options)
 	if err == nil && r.from.ID == "" {
-		before, err = r.planFreshCopy(ctx, s, checkout, options)
+		before, err = r.planFreshCopy(ctx, s, checkout)
 	}
 	if err == nil {
 		r.survey, err = s.survey(ctx, scope)
@@ -79,10 +77,14 @@ func (r *restoration) findSeed(ctx context.Context, s *Service, options SeedOpti
 	}
 
 	reference := options.From
+	named := disk.RealPath(disk.Absolute(reference, s.Projects.Dir, s.Projects.Shell["HOME"]))
 	if i := slices.IndexFunc(relatives, func(each projects.Relative) bool {
-		return each.Branch == reference || filepath.Base(each.Path) == reference
+		root := git.Root(each.Path)
+		return each.Branch == reference || filepath.Base(root) == reference || root == named
 	}); i >= 0 {
 		reference = relatives[i].Path
+	} else if own := git.Find(r.scope.Project.Path); own != nil && own.Branch() == reference {
+		reference = r.scope.Project.Path
 	}
 	checkout, err := s.Projects.ResolveDeployed(ctx, options.By, reference)
 	if fault.Is(err, fault.NotFound) {
@@ -95,9 +97,9 @@ func (r *restoration) findSeed(ctx context.Context, s *Service, options SeedOpti
 }
 
 // planFreshCopy plans a savepoint of another checkout, which is kept as a safety savepoint is.
-func (r *restoration) planFreshCopy(ctx context.Context, s *Service, checkout projects.Project, options SeedOptions) (plan change.Plan, err error) {
+func (r *restoration) planFreshCopy(ctx context.Context, s *Service, checkout projects.Project) (plan change.Plan, err error) {
 	theirs := Scope{Project: checkout}
-	if theirs.Rules, err = options.RulesOf(checkout); err != nil {
+	if theirs.Rules, err = s.RulesOf(checkout); err != nil {
 		return plan, err
 	}
 	v, err := s.survey(ctx, theirs)
@@ -113,7 +115,7 @@ func (r *restoration) planFreshCopy(ctx context.Context, s *Service, checkout pr
 	}
 	step.Draft.Manifest.Safety, step.Draft.Manifest.Description = true, "Copied to "+r.scope.Project.Name
 	r.capture, r.from = &step, record{manifest: step.Draft.Manifest, projectID: checkout.ID}
-	r.step.Called, plan.Steps = "a copy of the data of "+checkout.Name, []change.Step{step}
+	r.step.Called, plan.Steps = "a copy of the data in "+checkout.Path, []change.Step{step}
 	return plan, nil
 }
 
@@ -123,12 +125,5 @@ func (r *restoration) isShared(t Target) bool {
 	if t.Type == Bind {
 		origin = disk.Absolute(t.Saved, r.from.Path, "")
 	}
-	device := r.volumes[t.Source].Options["device"]
-	if declared, ok := r.declared(t.Source); ok && t.Fresh {
-		device = declared.Options["device"]
-	}
-	return !r.from.Imported && origin == t.Source || device != "" && !disk.Within(r.Path, disk.RealPath(device)) ||
-		slices.ContainsFunc(r.all, func(c docker.Container) bool {
-			return c.Project() != r.ComposeName && reaches(c, r.ComposeName, []Place{t.Place}, false)
-		})
+	return !r.from.Imported && origin == t.Source || t.Dir != "" && !disk.Within(r.Path, t.Dir) || len(r.sharers(t.Place)) > 0
 }

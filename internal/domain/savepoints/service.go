@@ -1,5 +1,5 @@
 // Package savepoints saves the data of a Compose project and brings it back. It decides what counts as data,
-// and which containers must stand still meanwhile. It never overwrites what it has not first saved.
+// and which containers must stand still meanwhile. It saves what it is about to overwrite; only a revert on a full disk goes on without.
 package savepoints
 
 import (
@@ -36,6 +36,8 @@ type Service struct {
 	Projects *projects.Service
 	Changes  *change.Service
 	Engine   *docker.Engine
+	// RulesOf reads a project's settings.
+	RulesOf func(projects.Project) (Rules, error)
 }
 
 // Scope is the project and session that a request is about.
@@ -66,12 +68,15 @@ type Progress interface {
 
 // Steps has one of each step of this package.
 func (s *Service) Steps() []change.Step {
-	return []change.Step{Capture{service: s}, Resume{}, Restore{service: s}, Forget{service: s}, Sweep{service: s}}
+	return []change.Step{Capture{service: s}, Resume{}, Restore{service: s}, Forget{service: s}, Sweep{service: s}, Discard{service: s}, Revive{}}
 }
 
 func (s *Service) openStore(ctx context.Context, access blocks.Access, progress Progress) (*blocks.Store, error) {
 	return blocks.Open(ctx, s.StoreDir, access, func() { progress.Say("waiting for another command to finish with the savepoint store") })
 }
+
+// DiskBytes is what the store takes.
+func (s *Service) DiskBytes() int64 { return blocks.DiskBytes(s.StoreDir) }
 
 // explained gives a code and a hint to the failures that the store can have.
 func (s *Service) explained(err error) error {

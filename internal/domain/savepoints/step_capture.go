@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"arbiter/internal/change"
 	"arbiter/internal/fault"
@@ -33,7 +32,7 @@ func (c Capture) In(id change.ID) change.Step {
 // Describe implements change.Step.
 func (c Capture) Describe() change.Description {
 	d := change.Description{Title: "Save " + list(labelsOf(c.Places)), Risk: change.LowRisk, Phase: change.Editing, Patience: c.Outage.Patience}
-	if c.Outage.isBeyond() {
+	if d.Disrupts = c.Outage.subjects(); c.Outage.isBeyond() {
 		d.Risk, d.Beyond = change.MediumRisk, true
 	}
 	return d
@@ -41,9 +40,9 @@ func (c Capture) Describe() change.Description {
 
 // exist keeps a helper from making a volume by mounting it, and from following a link that has taken a directory's place.
 func exist(ctx context.Context, engine *docker.Engine, places []Place) error {
-	volumes, err := engine.Volumes(ctx)
+	volumes, err := volumesByName(ctx, engine)
 	for _, p := range places {
-		there := slices.ContainsFunc(volumes, func(v docker.Volume) bool { return v.Name == p.Source })
+		_, there := volumes[p.Source]
 		if p.Type == Bind {
 			there = !isMissing(p.Source) && disk.RealPath(p.Source) == p.Source
 		}
@@ -98,7 +97,7 @@ func (c Capture) capture(ctx context.Context, run *change.Run, engine *docker.En
 }
 
 // owner names the helpers of a project's changes, of which only one runs at a time.
-func (d Draft) owner() string { return "project " + d.ProjectID }
+func (d Draft) owner() string { return "project " + cmp.Or(d.ProjectID, d.Manifest.ComposeProject) }
 
 // Verify implements change.Step.
 func (c Capture) Verify(ctx context.Context, run *change.Run) ([]string, error) {

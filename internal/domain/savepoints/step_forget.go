@@ -50,10 +50,16 @@ func (f Forget) left(ctx context.Context, from db.Reader) ([]record, error) {
 	return records(ctx, from, present+` AND `+amongIDs+` AND (safety OR ? = '' OR `+inSession+`)`, db.AsJSON(&f.IDs), f.Session, f.Session)
 }
 
+// outlives reports whether another session keeps a savepoint.
+func (f Forget) outlives(ctx context.Context, from db.Reader, r record) (bool, error) {
+	found, err := records(ctx, from, `id = ? AND id IN (SELECT savepoint_id FROM session_savepoints WHERE session_id != ?)`, r.ID, f.Session)
+	return len(found) > 0 && f.Session != "", err
+}
+
 func (f Forget) stillApplies(ctx context.Context, from db.Reader) error {
 	left, err := f.left(ctx, from)
 	for _, r := range left {
-		if r.Keep && !f.Force || !slices.Contains(f.IDs, r.ID) {
+		if outlives, _ := f.outlives(ctx, from, r); r.Keep && !f.Force && !outlives || !slices.Contains(f.IDs, r.ID) {
 			return fault.New(fault.Stale, "the savepoint %s was taken or marked to be kept after the plan was made", r.Label())
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"arbiter/internal/fault"
 	"arbiter/internal/system/docker"
 	"arbiter/internal/system/helper"
-	"arbiter/internal/system/tree"
 )
 
 // Restore makes places hold what a savepoint holds. It first saves what they hold now, and its inverse restores that.
@@ -25,7 +24,9 @@ type Restore struct {
 	Outage  Outage   `json:"outage"`
 	// Halted are the project's services that other steps stop and start.
 	Halted []string `json:"halted,omitempty"`
-	// Safety has no id in a revert, which throws the failed state away. It must work on a full disk.
+	// Shared means that another project has some of the same data.
+	Shared bool `json:"shared,omitempty"`
+	// Safety has no id in a revert.
 	Safety Draft `json:"safety"`
 	// Back means that From is another Restore's safety savepoint. If that was never finished, nothing was overwritten.
 	Back bool `json:"back,omitempty"`
@@ -35,6 +36,8 @@ type Restore struct {
 type Target struct {
 	Place
 	Saved string `json:"saved"`
+	// Revived means that an earlier step makes the volume again, if it is gone.
+	Revived bool `json:"revived,omitempty"`
 }
 
 func (r Restore) places() []Place {
@@ -62,9 +65,9 @@ func (r Restore) In(id change.ID) change.Step {
 func (r Restore) Describe() change.Description {
 	d := change.Description{
 		Title: fmt.Sprintf("Restore %s from %s", cmp.Or(list(labelsOf(r.places())), "nothing"), r.Called),
-		Risk:  change.MediumRisk, Phase: change.Editing, Patience: r.Outage.Patience, Beyond: r.Outage.isBeyond(),
+		Risk:  change.MediumRisk, Phase: change.Editing, Patience: r.Outage.Patience, Beyond: r.Shared || r.Outage.isBeyond(), Delicate: true,
 	}
-	if r.overwrites() {
+	if d.Disrupts = r.Outage.subjects(); r.overwrites() {
 		d.Risk = change.HighRisk
 	}
 	return d
@@ -92,8 +95,14 @@ func (r Restore) Ready(ctx context.Context, earlier []change.Step) error {
 	}
 	engine := docker.Connect(r.Outage.Endpoint)
 	defer engine.Close()
+	volumes, err := volumesByName(ctx, engine)
+	for _, t := range r.Targets {
+		if _, made := volumes[t.Source]; t.Fresh && (made || t.Type == Bind && !isVacant(t.Source)) {
+			return fault.New(fault.Stale, "%s may have been given data after the plan was made", t.Label())
+		}
+	}
 	return cmp.Or(
-		exist(ctx, engine, slices.DeleteFunc(r.places(), func(p Place) bool { return p.Fresh })), r.Outage.ready(ctx, engine),
+		err, exist(ctx, engine, slices.DeleteFunc(r.places(), func(p Place) bool { return p.Fresh })), r.Outage.ready(ctx, engine),
 		r.Outage.alone(ctx, engine, r.places(), func(c docker.Container) bool { return r.Outage.has(c) || r.isHalted(c) }),
 	)
 }
@@ -112,15 +121,26 @@ func (r Restore) Apply(ctx context.Context, run *change.Run) error {
 		run.Say("nothing had been overwritten")
 		return r.Outage.resumeInterrupted(ctx, engine, run)
 	}
-	v, err := r.service.openVisit(ctx, run)
-	if err == nil {
-		defer v.close(ctx)
-		err = r.restore(ctx, run, engine, v, from)
+	if r.Safety.Manifest.ID == "" {
+		// Services may have written while their health was awaited. But a revert must work even if the store is full.
+		saving := r
+		saving.Safety = r.Safety.in(r.Safety.Change, discarded)
+		saving.Safety.Manifest.Description = "What a failed restore had left"
+		err := saving.restore(ctx, run, engine, from)
+		if saved, _ := r.service.byID(ctx, saving.Safety.Manifest.ID); saved.ID != "" {
+			return r.service.explained(err)
+		}
+		run.Say("going on without saving the failed state")
 	}
-	return r.service.explained(err)
+	return r.service.explained(r.restore(ctx, run, engine, from))
 }
 
-func (r Restore) restore(ctx context.Context, run *change.Run, engine *docker.Engine, v *visit, from record) error {
+func (r Restore) restore(ctx context.Context, run *change.Run, engine *docker.Engine, from record) error {
+	v, err := r.service.openVisit(ctx, run)
+	if err != nil {
+		return err
+	}
+	defer v.close(ctx)
 	saves := r.Safety.Manifest.ID != ""
 	run.Say("checking the stored blocks")
 	if err := v.checkSaved(ctx, from, r.Targets); err != nil {
@@ -133,12 +153,17 @@ func (r Restore) restore(ctx context.Context, run *change.Run, engine *docker.En
 	if err := v.enter(ctx, engine, r.Safety.owner(), r.Safety.ProjectID, places, false); err != nil {
 		return err
 	}
+	if !r.Back {
+		if err := v.checkRoom(ctx, from, r.Targets); err != nil {
+			return err
+		}
+	}
 	killed, err := v.standStill(ctx, run, engine, &r.Outage, stillness{save: saves, first: !r.Back})
 	if err == nil && saves {
 		err = v.commit(ctx, r.Safety, killed)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("save the data that would be overwritten: %w", r.service.explained(err))
 	}
 	for i, t := range r.Targets {
 		run.Say("restoring " + t.Label())
@@ -149,41 +174,15 @@ func (r Restore) restore(ctx context.Context, run *change.Run, engine *docker.En
 		run.Count("rewritten_bytes", written)
 	}
 	r.Outage.sayStarting(run)
-	if err := cmp.Or(r.Outage.resume(ctx, engine, run), context.Cause(ctx)); err != nil {
-		return err
+	failure := r.Outage.resume(ctx, engine, run)
+	if failure == nil {
+		failure = r.Outage.await(ctx, engine, run)
 	}
-	// Syncing would slow their start. Until it is done the journal is open, so a power cut leads to a recovery.
-	if err := r.Outage.await(ctx, engine, run); err != nil {
-		return err
-	}
+	// Syncing would have slowed their start. Until it is done the journal is open, so a power cut leads to a recovery.
 	for i := range places {
-		if err := v.helper.Sync(ctx, helper.Dir(i), vault{v, i, newMeter(run, "Syncing", 0)}); err != nil {
-			return err
-		}
+		failure = cmp.Or(failure, v.helper.Sync(ctx, helper.Dir(i), vault{v, i, newMeter(run, "Syncing", 0)}))
 	}
-	return nil
-}
-
-// checkSaved reads every block that the targets could need. Which of them differ is known only once the project has stopped.
-func (v *visit) checkSaved(ctx context.Context, from record, targets []Target) error {
-	for _, t := range targets {
-		saved := from.treeOf(t.Saved)
-		if saved == nil {
-			return fmt.Errorf("the savepoint %s does not hold %s", from.Label(), t.Saved)
-		} else if err := v.check(ctx, t.Label(), saved); err != nil {
-			return fmt.Errorf("the savepoint %s cannot be restored: %w", from.Label(), err)
-		}
-	}
-	return nil
-}
-
-func (v *visit) restore(ctx context.Context, index int, to tree.Tree) (written int64, err error) {
-	d, err := compare(v.listings, v.found[index].Tree, to, nil)
-	if err != nil {
-		return 0, err
-	}
-	job := tree.Restore{Dir: helper.Dir(index), From: v.found[index].Tree, To: to}
-	return d.BytesAdded, v.helper.Restore(ctx, job, vault{v, index, newMeter(v.progress, "Restoring "+v.places[index].Label(), d.BytesAdded)})
+	return failure
 }
 
 // locate finds the places that did not exist when the plan was made.
@@ -243,7 +242,7 @@ func (r Restore) Inverse() []change.Step {
 	back := r
 	back.From, back.Called, back.Back = r.Safety.Manifest.ID, "the safety savepoint "+r.Safety.Manifest.Short(), true
 	back.Outage, back.Targets = r.Outage.reversed(), nil
-	back.Safety.Manifest.ID, back.Safety.Change = "", ""
+	back.Safety.Manifest.ID = ""
 	for _, t := range r.Targets {
 		if t.Source != "" {
 			t.Saved, t.Fresh = t.Name, false

@@ -71,12 +71,12 @@ func (w Sweep) Apply(ctx context.Context, run *change.Run) error {
 	} else if err != nil {
 		return err
 	}
-	before := store.DiskBytes()
+	before := w.service.DiskBytes()
 	run.Say("sweeping")
 	if err := store.Sweep(ctx, rubbish, func() { run.Say("moved the blocks that are still needed to a new pack") }); err != nil {
 		return w.service.explained(err)
 	}
-	freed := before - store.DiskBytes()
+	freed := before - w.service.DiskBytes()
 	run.Count(FreedBytes, freed)
 	if run.Say("freed " + size(freed)); w.Endpoint == nil {
 		return nil
@@ -105,7 +105,7 @@ func (w Sweep) Verify(ctx context.Context, run *change.Run) ([]string, error) {
 	if err != nil && w.Lenient {
 		return nil, nil // the removal stands, and verify tells of the damage
 	}
-	return []string{fmt.Sprintf("the store takes %s, and has every block of its %s", size(store.DiskBytes()), count(len(all), "savepoint"))}, w.service.explained(err)
+	return []string{fmt.Sprintf("the store takes %s, and has every block of its %s", size(w.service.DiskBytes()), count(len(all), "savepoint"))}, w.service.explained(err)
 }
 
 // Inverse implements change.Step.

@@ -36,17 +36,13 @@ func (s *Service) survey(ctx context.Context, scope Scope) (*survey, error) {
 }
 
 func (s *Service) lookAround(ctx context.Context, d projects.Deployment, rules Rules) (v *survey, err error) {
-	v = &survey{Service: s, Deployment: d, rules: rules, volumes: map[string]docker.Volume{}, details: map[string]docker.Details{}}
+	v = &survey{Service: s, Deployment: d, rules: rules, details: map[string]docker.Details{}}
 	if v.all, err = s.Engine.Containers(ctx); err != nil {
 		return nil, err
 	}
 	v.all = slices.DeleteFunc(v.all, helper.Is)
-	volumes, err := s.Engine.Volumes(ctx)
-	if err != nil {
+	if v.volumes, err = volumesByName(ctx, s.Engine); err != nil {
 		return nil, err
-	}
-	for _, volume := range volumes {
-		v.volumes[volume.Name] = volume
 	}
 	for _, c := range d.Containers {
 		if _, err := v.inspect(ctx, c); err != nil {
@@ -54,6 +50,15 @@ func (s *Service) lookAround(ctx context.Context, d projects.Deployment, rules R
 		}
 	}
 	return v, nil
+}
+
+func volumesByName(ctx context.Context, engine *docker.Engine) (map[string]docker.Volume, error) {
+	all, err := engine.Volumes(ctx)
+	byName := map[string]docker.Volume{}
+	for _, volume := range all {
+		byName[volume.Name] = volume
+	}
+	return byName, err
 }
 
 func (v *survey) inspect(ctx context.Context, c docker.Container) (docker.Details, error) {
@@ -83,6 +88,14 @@ type mounted struct {
 	labels map[string]string
 	// inherits is set by volumes_from.
 	inherits bool
+}
+
+// mounts are the containers', or with none, what the files would give them.
+func (v *survey) mounts() []mounted {
+	if len(v.Containers) == 0 {
+		return v.fileMounts()
+	}
+	return v.containerMounts()
 }
 
 // containerMounts are what the project's containers really have. The files' labels win, so that a new one needs no recreate.
@@ -129,9 +142,24 @@ func (v *survey) draft(home Home) Draft {
 		if !slices.ContainsFunc(m.Images, func(i Image) bool { return i.Service == c.Service() }) {
 			m.Images = append(m.Images, Image{c.Service(), c.Image, c.ImageID})
 		}
-		if c.State.Up() && !slices.Contains(m.Running, c.Service()) {
-			m.Running = append(m.Running, c.Service())
+		details := v.details[c.ID]
+		if m.Files = union(m.Files, c.Files()...); c.State.Up() {
+			m.Running = union(m.Running, c.Service())
+		} else if details.State == docker.Exited && details.ExitCode == 0 {
+			m.Finished = union(m.Finished, c.Service())
+		}
+		if isUnwell(details) && details.State != docker.Created && details.State != docker.Paused && details.Health != docker.Starting {
+			m.Unwell = union(m.Unwell, c.Service())
 		}
 	}
 	return Draft{Manifest: m, ProjectID: v.ID, Home: string(home)}
+}
+
+func union(set []string, more ...string) []string {
+	for _, each := range more {
+		if !slices.Contains(set, each) {
+			set = append(set, each)
+		}
+	}
+	return set
 }

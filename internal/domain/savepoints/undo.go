@@ -34,26 +34,30 @@ func (s *Service) Refresh(ctx context.Context, plan *change.Plan, unfinished boo
 		} else if from.ID == "" {
 			continue
 		}
-		if plan.Steps[i], err = s.on(step.Outage.Endpoint).refit(ctx, step, from, plan, unfinished, progress); err != nil {
+		if plan.Steps[i], err = s.refit(ctx, step, from, plan, unfinished, progress); err != nil {
 			return s.explained(err)
 		}
 	}
 	return nil
 }
 
-// on is the service for the engine that a change ran on, which need not be the caller's.
-func (s *Service) on(endpoint docker.Endpoint) *Service {
-	there := *s
-	if endpoint.Host != s.Engine.Endpoint.Host {
-		there.Engine = docker.Connect(endpoint)
-	}
-	return &there
-}
-
 func (s *Service) refit(ctx context.Context, step Restore, from record, plan *change.Plan, recovering bool, progress Progress) (Restore, error) {
+	if step.Outage.Endpoint.Host != s.Engine.Endpoint.Host { // the change's engine need not be the caller's
+		there := *s
+		there.Engine, s = docker.Connect(step.Outage.Endpoint), &there
+		defer s.Engine.Close()
+	}
 	v, err := s.surveyAgain(ctx, step)
+	if err == nil && !recovering {
+		err = v.retarget(ctx, &step, plan)
+	}
 	if err != nil {
 		return step, err
+	}
+	step.Targets = slices.Clone(step.Targets)
+	for i, t := range step.Targets {
+		_, exists := v.volumes[t.Source]
+		step.Targets[i].Fresh = t.Revived && !exists
 	}
 	planned := func(name string) Member {
 		if i := slices.IndexFunc(step.Outage.Members, func(m Member) bool { return m.Name == name }); i >= 0 {
@@ -62,7 +66,7 @@ func (s *Service) refit(ctx context.Context, step Restore, from record, plan *ch
 		return Member{}
 	}
 	o, err := v.outage(ctx, false, func(c docker.Container) bool {
-		uses := v.owns(c) && step.Halted == nil || reaches(c, v.ComposeName, step.places(), false)
+		uses := v.owns(c) && step.Halted == nil || v.reaches(c, step.places(), false)
 		return !step.isHalted(c) && (c.State.Up() && uses || recovering && planned(c.Name).ID != "")
 	})
 	if err != nil {
@@ -77,15 +81,46 @@ func (s *Service) refit(ctx context.Context, step Restore, from record, plan *ch
 		}
 		o.Members[i].Unwell = then.Unwell || m.Unwell && !recovering
 	}
-	if step.Outage = o; v.ID != "" {
-		step.Safety = v.draft(Home(step.Safety.Home))
+	if err := exist(ctx, s.Engine, slices.DeleteFunc(step.places(), func(p Place) bool { return p.Fresh })); fault.Is(err, fault.Stale) {
+		return step, fault.New(fault.Stale, "%w", err).Try("`arbiter rollback %s` makes the project again with that data.", from.Short())
 	}
-	step.Safety.Manifest.Safety, step.Safety.Manifest.Description = true, "Before restoring "+step.Called
+	v.excuse(&o, from)
+	step.Outage = o
+	v.secure(&step, Home(step.Safety.Home), plan)
 	if _, err := s.foresee(ctx, step, from, plan, progress); err != nil {
 		return step, err
 	}
 	v.announce(o, plan)
 	return step, nil
+}
+
+// retarget follows an anonymous volume that has been replaced, and leaves alone what has stopped being data.
+func (v *survey) retarget(ctx context.Context, step *Restore, plan *change.Plan) error {
+	covered, err := v.cover(ctx, v.mounts())
+	if err != nil {
+		return err
+	}
+	var kept []Target
+	var gaps []Gap
+	for _, t := range step.Targets {
+		same := func(p Place) bool {
+			return p.Source == t.Source || t.Type == Anonymous && p.Type == Anonymous && p.sharesUseWith(t.Volume)
+		}
+		switch i := slices.IndexFunc(covered.places, same); {
+		case i >= 0:
+			t.Volume, t.Source = covered.places[i].Volume, covered.places[i].Source
+		case t.Dir != "" || slices.ContainsFunc(covered.refused, same) && !t.Revived:
+			gaps = append(gaps, t.gap("no longer counts as the project's data"))
+			continue
+		case t.Type == Anonymous && !t.Revived:
+			plan.Notes = append(plan.Notes, "No container mounts the volume that was "+t.Label()+" now.")
+		}
+		kept = append(kept, t)
+	}
+	if step.Targets, plan.Notes = kept, append(plan.Notes, gapNotes(gaps)...); len(kept) == 0 && len(gaps) > 0 {
+		return fault.New(fault.Stale, "nothing can be restored: %s", joinGaps(gaps))
+	}
+	return nil
 }
 
 // surveyAgain works for a project whose directory is gone, too.
@@ -95,16 +130,20 @@ func (s *Service) surveyAgain(ctx context.Context, step Restore) (*survey, error
 	if err != nil {
 		return nil, err
 	}
+	var rules Rules
 	if p.ID != "" && s.Engine == s.Projects.Ports.Engine {
 		now, err := s.Projects.Deployment(ctx, p)
+		if err == nil {
+			rules, err = s.RulesOf(p)
+		}
 		if err != nil {
 			return nil, err
 		} else if now.ComposeName == d.ComposeName {
 			d = now
 		}
 	}
-	if d.Rivalry != nil {
+	if rules.Patience = step.Outage.Patience; d.Rivalry != nil {
 		return nil, d.Rivalry
 	}
-	return s.lookAround(ctx, d, Rules{Patience: step.Outage.Patience})
+	return s.lookAround(ctx, d, rules)
 }

@@ -92,7 +92,8 @@ func (v *visit) scan(ctx context.Context, verb string, how tree.Scan) (err error
 	for i, p := range v.places {
 		total := v.found[i].Size
 		if total == 0 {
-			if total, err = v.helper.Measure(ctx, helper.Dir(i), vault{v, i, newMeter(v.progress, verb+" "+p.Label(), 0)}); err != nil {
+			room, err := v.helper.Measure(ctx, helper.Dir(i), vault{v, i, newMeter(v.progress, "Measuring", 0)})
+			if total = room.Size; err != nil {
 				return fmt.Errorf("%s: %w", p.Label(), err)
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"arbiter/internal/fault"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/git"
 )
 
 // A wish is what labels and settings say of a mount.
@@ -65,4 +67,30 @@ func (v *survey) wishFor(p Place, group []mounted, volumeLabels ...map[string]st
 		return wanted, err
 	}
 	return ofServices, err
+}
+
+// honourExclusions sees to those that name no whole mount. One inside a place spoils it, and any other is pointed out.
+func (v *survey) honourExclusions(c *coverage, mounts []mounted) {
+	wishes := slices.Clone(v.rules.Exclude)
+	for _, m := range mounts {
+		for target := range strings.SplitSeq(label("mounts.exclude", m.labels), ",") {
+			if target = strings.TrimSpace(target); target != "" {
+				wishes = append(wishes, m.use.Service+":"+target)
+			}
+		}
+	}
+	whole := slices.Concat(c.places, c.refused)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(wishes))) {
+		if slices.ContainsFunc(whole, func(p Place) bool { return p.isCalled(name) }) {
+			continue
+		}
+		service, target, _ := strings.Cut(name, ":")
+		found := c.spoil(name, func(p Place) bool {
+			return slices.ContainsFunc(p.UsedBy, func(u Use) bool { return u.Service == service && disk.Within(u.Target, filepath.Clean(target)) }) ||
+				p.holds(Place{Dir: disk.Absolute(name, v.Path, "")}) || p.holds(Place{Dir: disk.Absolute(name, git.Root(v.Path), "")})
+		})
+		if !found {
+			v.rules.Notes = append(slices.Clip(v.rules.Notes), "The exclusion "+name+" matches nothing that is saved.")
+		}
+	}
 }

@@ -196,9 +196,9 @@ func (s *Store) SortByPlace(ids []ID) {
 	}
 }
 
-// DiskBytes is the size of the store's files.
-func (s *Store) DiskBytes() (total int64) {
-	entries, _ := os.ReadDir(s.packDir)
+// DiskBytes is the size of a store's files. It needs no lock.
+func DiskBytes(dir string) (total int64) {
+	entries, _ := os.ReadDir(filepath.Join(dir, "packs"))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
 			total += info.Size()

@@ -15,7 +15,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
-	"go.yaml.in/yaml/v4"
 
 	"arbiter/internal/fault"
 )
@@ -58,7 +57,7 @@ func (m *Model) read(ctx context.Context) error {
 	}
 	m.scope, m.Selection = found.scope, found.selection
 	workingDir := filepath.Dir(found.files[0])
-	trace := &tracer{files: m.files, documents: map[string][]*yaml.Node{}, entries: map[string][]*entry{}}
+	trace := newTracer(m.files)
 	details := types.ConfigDetails{WorkingDir: workingDir, Environment: maps.Clone(found.scope.values)}
 	m.Named = found.scope.values["COMPOSE_PROJECT_NAME"] != ""
 	for _, path := range found.files {

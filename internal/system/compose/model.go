@@ -51,6 +51,8 @@ type Summary struct {
 	Mounts map[string][]string
 	// Volumes are the named volumes that services mount.
 	Volumes []Volume
+	// Calls are the addresses in its .env.
+	Calls []Call
 	// Joins names every network, external ones too.
 	Joins []string
 	// Shared is the project's own word that its checkouts use the same containers and data on purpose.
@@ -74,6 +76,7 @@ type Service struct {
 	Image string
 	// Active is false under a profile that is off.
 	Active   bool
+	Profiles []string
 	Replicas int
 	// DependsOn names the services that it waits for directly.
 	DependsOn []string
@@ -90,6 +93,12 @@ type Service struct {
 	// Mounts have no source where the volume is anonymous.
 	Mounts []docker.Mount
 	Labels map[string]string
+	// Networks gives the host names that it has on each.
+	Networks map[string][]string
+	// Calls are the addresses in its environment.
+	Calls []Call
+	// Dockerfile, Context and Stage say how it is built, if it is.
+	Dockerfile, Context, Stage string
 }
 
 // Volume is a named volume as the files declare it.

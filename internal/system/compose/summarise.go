@@ -21,13 +21,13 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 		config := m.project.Services[name]
 		_, isActive := active.Services[name]
 		service := m.describe(config, isActive)
-		m.Services = append(m.Services, service)
-
 		if build := config.Build; build != nil && build.Dockerfile != "" && filepath.IsAbs(build.Context) {
-			if path := m.files.unmirror(source{dir: build.Context}.resolve(build.Dockerfile)); !slices.Contains(m.Dockerfiles, path) {
-				m.Dockerfiles = append(m.Dockerfiles, path)
+			service.Dockerfile = m.files.unmirror(source{dir: build.Context}.resolve(build.Dockerfile))
+			if service.Context, service.Stage = m.files.unmirror(build.Context), build.Target; !slices.Contains(m.Dockerfiles, service.Dockerfile) {
+				m.Dockerfiles = append(m.Dockerfiles, service.Dockerfile)
 			}
 		}
+		m.Services = append(m.Services, service)
 
 		items, err := itemsOf(config.Ports, trace.entries[name])
 		if err != nil {
@@ -46,13 +46,16 @@ func (m *Model) summarise(active *types.Project, trace *tracer) error {
 			}
 		}
 	}
+	own := maps.Clone(m.scope.values)
+	maps.DeleteFunc(own, func(name, _ string) bool { return m.scope.places[name] == Shell && m.Shell[name] == "" })
+	m.Calls = CallsIn(own)
 	m.collectNames()
 	m.collectSecrets()
 	return nil
 }
 
 func (m *Model) describe(config types.ServiceConfig, active bool) Service {
-	service := Service{Name: config.Name, Active: active, Replicas: config.GetScale(), DependsOn: slices.Sorted(maps.Keys(config.DependsOn))}
+	service := Service{Name: config.Name, Active: active, Profiles: config.Profiles, Replicas: config.GetScale(), DependsOn: slices.Sorted(maps.Keys(config.DependsOn))}
 	if config.Build == nil {
 		service.Image = config.Image
 	}
@@ -65,8 +68,12 @@ func (m *Model) describe(config types.ServiceConfig, active bool) Service {
 	service.Server = !service.Job && (len(config.Ports) > 0 || config.Restart == types.RestartPolicyAlways || config.Restart == types.RestartPolicyUnlessStopped)
 	service.Lasting = service.Server || !service.Job && config.HealthCheck != nil && !config.HealthCheck.Disable
 	service.Isolated = config.NetworkMode == "none" || len(config.Networks) > 0
-	for name := range config.Networks {
+	service.Networks, service.Calls = map[string][]string{}, CallsIn(config.Environment.ToMapping())
+	for name, attachment := range config.Networks {
 		network := m.project.Networks[name]
+		if service.Networks[network.Name] = []string{config.Name, config.ContainerName}; attachment != nil {
+			service.Networks[network.Name] = append(service.Networks[network.Name], attachment.Aliases...)
+		}
 		service.Isolated = service.Isolated && (network.Internal || network.Driver == "macvlan" || network.Driver == "ipvlan")
 	}
 	service.Labels, service.Mounts = config.Labels, m.mountsOf(config)

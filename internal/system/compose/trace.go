@@ -22,6 +22,12 @@ type tracer struct {
 	documents map[string][]*yaml.Node
 	entries   map[string][]*entry
 	opened    int
+	// references is nil unless they are wanted.
+	references map[Reference]bool
+}
+
+func newTracer(files *fileSet) *tracer {
+	return &tracer{files: files, documents: map[string][]*yaml.Node{}, entries: map[string][]*entry{}}
 }
 
 // source is one file with the directory and variables under which it is read.
@@ -74,6 +80,7 @@ func (t *tracer) file(from source, parents []string) error {
 		return err
 	}
 	for _, document := range documents {
+		t.refer(from, "", document)
 		for _, item := range oneOrMany(field(document, "include")) {
 			if err := t.include(from, item, append(parents, from.path)); err != nil {
 				return err
@@ -128,6 +135,7 @@ func (t *tracer) service(name string, from source, siblings, service *yaml.Node,
 	if service == nil || slices.Contains(extending, service) {
 		return nil
 	}
+	t.refer(from, name, service)
 	if extends := field(service, "extends"); extends != nil {
 		baseName, base, candidates := from.text(cmp.Or(field(extends, "service"), extends)), from, []*yaml.Node{siblings}
 		if file := from.text(field(extends, "file")); file != "" {

@@ -80,10 +80,9 @@ func (c Container) RealDir() string {
 	return c.realDir()
 }
 
-// FirstFile is the first Compose file from which the container was made.
-func (c Container) FirstFile() string {
-	first, _, _ := strings.Cut(c.Labels["com.docker.compose.project.config_files"], ",")
-	return first
+// Files are the Compose files from which the container was made.
+func (c Container) Files() []string {
+	return strings.Split(c.Labels["com.docker.compose.project.config_files"], ",")
 }
 
 // OneOff reports whether "docker compose run" made the container.
@@ -95,12 +94,21 @@ func (c Container) Replica() int {
 	return max(number, 1)
 }
 
-// DependsOn names the services that it was made to wait for, with true where it waits for their health.
-func (c Container) DependsOn() map[string]bool {
-	services := map[string]bool{}
+// Condition is what a container waits for in another.
+type Condition string
+
+// The conditions that ask for more than a start.
+const (
+	IsHealthy Condition = "service_healthy"
+	Completed Condition = "service_completed_successfully"
+)
+
+// DependsOn names the services that it was made to wait for.
+func (c Container) DependsOn() map[string]Condition {
+	services := map[string]Condition{}
 	for dependency := range strings.FieldsFuncSeq(c.Labels["com.docker.compose.depends_on"], func(r rune) bool { return r == ',' }) {
-		service, condition, _ := strings.Cut(dependency, ":")
-		services[service] = strings.HasPrefix(condition, "service_healthy")
+		parts := strings.Split(dependency+":", ":")
+		services[parts[0]] = Condition(parts[1])
 	}
 	return services
 }

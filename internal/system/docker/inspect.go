@@ -60,6 +60,17 @@ type Details struct {
 // Condition is the health if there is a check, and otherwise the state.
 func (d Details) Condition() string { return cmp.Or(string(d.Health), string(d.State)) }
 
+// Flapping reports whether a container with no word from a health check crashed and was restarted only just now.
+func (d Details) Flapping() bool {
+	return d.State == Running && d.Restarts > 0 && d.Health != Healthy && time.Since(d.StartedAt) < 10*time.Second
+}
+
+// Crashed reports whether a container has exited with a code that a stop does not usually give.
+func (d Details) Crashed() bool {
+	const killed, terminated = 137, 143
+	return d.State == Exited && (d.OutOfMemory || !slices.Contains([]int{0, killed, terminated}, d.ExitCode))
+}
+
 // Inspect reads one container. The error is fault.NotFound once it is gone.
 func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 	result, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerInspectResult, error) {

@@ -13,21 +13,28 @@ import (
 // Command prepares a run of the user's docker program, found on the endpoint's PATH.
 // Its whole environment is the endpoint's, plus extra.
 func (e Endpoint) Command(ctx context.Context, extra map[string]string, args ...string) (*exec.Cmd, error) {
-	for _, dir := range filepath.SplitList(e.Env["PATH"]) {
-		program, err := exec.LookPath(filepath.Join(dir, "docker"))
-		if err != nil || !filepath.IsAbs(dir) {
-			continue
-		}
-		variables := map[string]string{}
-		maps.Copy(variables, extra)
-		maps.Copy(variables, e.Env)
-		cmd := exec.CommandContext(ctx, program, args...)
-		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			cmd.Env = append(cmd.Env, name+"="+variables[name])
-		}
-		cmd.SysProcAttr = childAttributes()
-		return cmd, nil
+	program := e.Find("docker")
+	if program == "" {
+		return nil, fault.New(fault.ComposeUnavailable, "the docker program is not on the PATH").
+			Try("Install Docker with its Compose plugin: https://docs.docker.com/compose/install/")
 	}
-	return nil, fault.New(fault.ComposeUnavailable, "the docker program is not on the PATH").
-		Try("Install Docker with its Compose plugin: https://docs.docker.com/compose/install/")
+	variables := map[string]string{}
+	maps.Copy(variables, extra)
+	maps.Copy(variables, e.Env)
+	cmd := exec.CommandContext(ctx, program, args...)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		cmd.Env = append(cmd.Env, name+"="+variables[name])
+	}
+	cmd.SysProcAttr = childAttributes()
+	return cmd, nil
+}
+
+// Find looks for a program on the endpoint's PATH, which is not this process's. It is empty if there is none.
+func (e Endpoint) Find(name string) string {
+	for _, dir := range filepath.SplitList(e.Env["PATH"]) {
+		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return program
+		}
+	}
+	return ""
 }

@@ -56,13 +56,13 @@ func UnusedNetworks(networks []Network, containers []Container) []string {
 
 // Volume is one of the engine's volumes.
 type Volume struct {
-	Name    string
-	Project string
+	Name    string `json:"name"`
+	Project string `json:"project,omitempty"`
 	// Created tells it from a later volume of the same name.
-	Created string
-	Driver  string
-	Options map[string]string
-	Labels  map[string]string
+	Created string            `json:"created,omitempty"`
+	Driver  string            `json:"driver,omitempty"`
+	Options map[string]string `json:"options,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
 }
 
 // Anonymous reports whether the engine made up the name.

@@ -18,7 +18,7 @@ import (
 
 // WorkerSpec describes a container that works on files as root, with no network, and is deleted when it ends.
 type WorkerSpec struct {
-	Image        string
+	Name, Image  string
 	Command, Env []string
 	Labels       map[string]string
 	// Mounts must exist: the engine would make a volume that does not.
@@ -90,7 +90,7 @@ func (spec WorkerSpec) options() client.ContainerCreateOptions {
 		}
 		host.Mounts = append(host.Mounts, each)
 	}
-	return client.ContainerCreateOptions{HostConfig: host, Config: &container.Config{
+	return client.ContainerCreateOptions{Name: spec.Name, HostConfig: host, Config: &container.Config{
 		Image: spec.Image, Entrypoint: spec.Command, Env: spec.Env, Labels: spec.Labels, NetworkDisabled: true,
 		AttachStdin: true, AttachStdout: true, AttachStderr: true, OpenStdin: true, StdinOnce: true,
 	}}

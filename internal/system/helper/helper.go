@@ -2,9 +2,11 @@ package helper
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -50,7 +52,7 @@ func Start(ctx context.Context, engine *docker.Engine, owner string, mounts []do
 		return nil, err
 	}
 	spec := docker.WorkerSpec{
-		Image: build.image, Command: []string{programPath, Command}, Env: []string{"LD_LIBRARY_PATH=" + libraryDir},
+		Name: "arbiter-helper-" + strings.ToLower(rand.Text()[:8]), Image: build.image, Command: []string{programPath, Command}, Env: []string{"LD_LIBRARY_PATH=" + libraryDir},
 		Labels: map[string]string{label: owner}, Mounts: slices.Clone(mounts), Capabilities: capabilities,
 	}
 	for i := range mounts {
@@ -85,15 +87,16 @@ func (h *Helper) Close(ctx context.Context) {
 	_ = h.engine.Destroy(context.WithoutCancel(ctx), h.worker.ID) // with its input closed it ends by itself
 }
 
-// Measure adds up the sizes of the files in a directory.
-func (h *Helper) Measure(ctx context.Context, dir string, vault tree.Vault) (int64, error) {
+// Measure says how large a directory is, and how much it can grow.
+func (h *Helper) Measure(ctx context.Context, dir string, vault tree.Vault) (tree.Room, error) {
 	done, err := h.do(ctx, order{Measure: dir}, vault)
-	return done.Size, err
+	return done.Room, err
 }
 
 // Scan runs a scan beside the data.
 func (h *Helper) Scan(ctx context.Context, job tree.Scan, vault tree.Vault) (tree.Scanned, error) {
-	return h.do(ctx, order{Scan: &job}, vault)
+	done, err := h.do(ctx, order{Scan: &job}, vault)
+	return done.Scanned, err
 }
 
 // Restore runs a restore beside the data.
@@ -108,20 +111,20 @@ func (h *Helper) Sync(ctx context.Context, dir string, vault tree.Vault) error {
 	return err
 }
 
-func (h *Helper) do(ctx context.Context, job order, vault tree.Vault) (scanned tree.Scanned, err error) {
+func (h *Helper) do(ctx context.Context, job order, vault tree.Vault) (done result, err error) {
 	if err := context.Cause(ctx); err != nil {
-		return scanned, err
+		return done, err
 	}
 	_ = h.encoder.Encode(job) // if it has gone, reading says why
 	err = h.listen(ctx, func(r report) (bool, error) {
 		if r.Done == nil {
 			return false, h.serve(r, vault)
-		} else if scanned = r.Done.Scanned; r.Done.Error != "" {
-			return true, errors.New(r.Done.Error)
+		} else if done = *r.Done; done.Error != "" {
+			return true, errors.New(done.Error)
 		}
 		return true, nil
 	})
-	return scanned, err
+	return done, err
 }
 
 func (h *Helper) serve(r report, vault tree.Vault) (err error) {

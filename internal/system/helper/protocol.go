@@ -41,6 +41,7 @@ type report struct {
 }
 
 type result struct {
-	tree.Scanned
-	Error string
+	Scanned tree.Scanned
+	Room    tree.Room
+	Error   string
 }

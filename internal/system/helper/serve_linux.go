@@ -65,7 +65,7 @@ func (s *server) work(ctx context.Context, job order) {
 	case job.Sync != "":
 		err = tree.Sync(job.Sync)
 	default:
-		done.Size, err = tree.Measure(job.Measure)
+		done.Room, err = tree.Measure(job.Measure)
 	}
 	if err != nil {
 		done.Error = strings.ToValidUTF8(err.Error(), "?")

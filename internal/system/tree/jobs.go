@@ -32,6 +32,9 @@ type Scanned struct {
 	Size int64
 }
 
+// Room is the size of a directory's files, holes included, and the bytes that root can still add to its file system.
+type Room struct{ Size, Free int64 }
+
 // Restore asks for a directory that is now From to become To.
 type Restore struct {
 	Dir      string

@@ -73,11 +73,16 @@ func (w walker) descend(n node, path string) error {
 	return nil
 }
 
-// Measure adds up the sizes of a directory's files, holes included, without reading any.
-func Measure(dir string) (total int64, err error) {
+// Measure looks at a directory without reading any file.
+func Measure(dir string) (room Room, err error) {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(dir, &disk); err != nil {
+		return room, err
+	}
+	room.Free = int64(disk.Bfree) * disk.Bsize
 	err = walk(dir, func(_ node, e *Entry, _ Stamp) error {
-		total += e.Size
+		room.Size += e.Size
 		return nil
 	})
-	return total, err
+	return room, err
 }

@@ -1,3 +1,6 @@
+-- Owned by internal/change.
+CREATE INDEX stranded_runs ON runs (approval_id) WHERE outcome ->> 'needs_recovery';
+
 -- Owned by internal/domain/savepoints. The blocks that a manifest names are in the store beside this database.
 CREATE TABLE savepoints (
     seq        INTEGER PRIMARY KEY, -- the order of arrival, whatever the clock did

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/domain/containers"
+)
+
+// listing is a command that takes no argument and prints one reply.
+func listing[In, Out any](s *session, name, short string, read func(*app.App, context.Context, In) (Out, error), in In, render func(*printer, Out)) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		reply, err := read(s.app, cmd.Context(), in)
+		return show(s, reply, err, render)
+	}}
+}
+
+// tableOr says so if there are no rows.
+func tableOr(p *printer, empty string, heading []string, rows [][]string) {
+	if len(rows) == 0 {
+		p.line("%s", empty)
+		return
+	}
+	p.table(heading, rows)
+}
+
+func (s *session) containerActions() []*cobra.Command {
+	commands := []*cobra.Command{{
+		Use: "stats [CONTAINER]", Short: "Show what running containers use", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			list, err := s.app.Stats(cmd.Context(), app.StatsQuery{Identifier: optional(args)})
+			return show(s, list, err, renderStats)
+		},
+	}}
+	for verb, short := range map[containers.Verb]string{
+		containers.Start: "Start one container", containers.Stop: "Stop one container", containers.Restart: "Restart one container",
+		containers.Delete: "Remove a container that has stopped, keeping its volumes",
+	} {
+		commands = append(commands, s.changeCommand(&cobra.Command{Use: string(verb) + " CONTAINER", Short: short, Args: cobra.ExactArgs(1)}, func(args []string) (app.Intent, error) {
+			return app.OnContainer(app.ContainerRequest{ResourceName: app.ResourceName{Identifier: args[0]}, Action: verb}), nil
+		}))
+	}
+	return commands
+}
+
+func renderStats(p *printer, list app.StatsList) {
+	var rows [][]string
+	for _, c := range list.Stats {
+		rows = append(rows, []string{c.Name, fmt.Sprintf("%.1f%%", c.CPUPercent), size(int64(c.MemoryBytes)), size(int64(c.ReceivedBytes)), size(int64(c.SentBytes)), fmt.Sprint(c.Processes)})
+	}
+	tableOr(p, "No container is running.", []string{"NAME", "CPU", "MEMORY", "RECEIVED", "SENT", "PROCESSES"}, rows)
+}
+
+func (s *session) withRemove(command *cobra.Command, what, short string, intent func(app.ResourceName) app.Intent) *cobra.Command {
+	remove := &cobra.Command{Use: "remove " + what, Aliases: []string{"rm"}, Short: short, Args: cobra.ExactArgs(1)}
+	command.AddCommand(s.changeCommand(remove, func(args []string) (app.Intent, error) { return intent(app.ResourceName{Identifier: args[0]}), nil }))
+	return command
+}
+
+func (s *session) imagesCommand() *cobra.Command {
+	return s.withRemove(listing(s, "images", "List images, and the containers that use them", (*app.App).Images, app.Whole, func(p *printer, list app.ImageList) {
+		var rows [][]string
+		for _, image := range list.Images {
+			rows = append(rows, []string{cmp.Or(strings.Join(image.Tags, " "), "-"), fmt.Sprintf("%.12s", strings.TrimPrefix(image.ID, "sha256:")), size(image.Bytes), strings.Join(image.UsedBy, " ")})
+		}
+		tableOr(p, "There are no images.", []string{"TAGS", "ID", "SIZE", "USED BY"}, rows)
+	}), "IMAGE", "Remove an image that no container uses", app.RemoveImage)
+}
+
+func (s *session) volumesCommand() *cobra.Command {
+	return s.withRemove(listing(s, "volumes", "List volumes, with their sizes and users", (*app.App).Volumes, app.Whole, func(p *printer, list app.VolumeList) {
+		var rows [][]string
+		for _, v := range list.Volumes {
+			bytes := "?"
+			if v.Bytes != nil {
+				bytes = size(*v.Bytes)
+			}
+			rows = append(rows, []string{v.Name, v.ComposeProject, bytes, strings.Join(v.UsedBy, " ")})
+		}
+		tableOr(p, "There are no volumes.", []string{"NAME", "PROJECT", "SIZE", "USED BY"}, rows)
+	}), "VOLUME", "Remove a volume that no container mounts, after saving its data for undo", app.RemoveVolume)
+}
+
+func (s *session) networksCommand() *cobra.Command {
+	return listing(s, "networks", "List networks and their members", (*app.App).Networks, app.Whole, func(p *printer, list app.NetworkList) {
+		var rows [][]string
+		for _, n := range list.Networks {
+			rows = append(rows, []string{n.Name, n.Driver, strings.Join(n.Subnets, " "), strings.Join(n.Members, " ")})
+		}
+		tableOr(p, "There are no networks.", []string{"NAME", "DRIVER", "SUBNETS", "MEMBERS"}, rows)
+	})
+}
+
+func (s *session) diskCommand() *cobra.Command {
+	return listing(s, "disk", "Show the disk that Docker and the savepoints take", (*app.App).Disk, struct{}{}, func(p *printer, disk app.Disk) {
+		row := func(what string, u app.Usage) []string {
+			return []string{what, fmt.Sprint(u.Count), fmt.Sprint(u.InUse), size(u.Bytes), size(u.ReclaimableBytes)}
+		}
+		p.table([]string{"WHAT", "COUNT", "IN USE", "SIZE", "UNUSED"}, [][]string{
+			row("images", disk.Images), row("containers", disk.Containers), row("volumes", disk.Volumes), row("build cache", disk.BuildCache),
+			{"savepoints", "", "", size(disk.SavepointBytes), ""},
+		})
+	})
+}
+
+func (s *session) runtimesCommand() *cobra.Command {
+	return listing(s, "runtimes", "Show which container runtimes are there", (*app.App).Runtimes, struct{}{}, func(p *printer, list app.RuntimeList) {
+		var rows [][]string
+		for _, r := range list.Runtimes {
+			rows = append(rows, []string{r.Name, strings.ReplaceAll(r.Support, "_", " "), r.Detail})
+		}
+		p.table([]string{"RUNTIME", "SUPPORT", "DETAIL"}, rows)
+	})
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"arbiter/internal/app"
+	"arbiter/internal/domain/events"
+)
+
+func (s *session) eventsCommand() *cobra.Command {
+	var query app.EventsQuery
+	command := &cobra.Command{
+		Use: "events", Short: "Show what has happened to containers, ports, processes and approvals", Args: cobra.NoArgs,
+		Long: "The log starts the first time that it is read. Each event has a number, from which --after goes on.",
+	}
+	follow := command.Flags().BoolP("follow", "f", false, "go on printing new events (with --json, one object for each)")
+	after := command.Flags().Int64("after", 0, "only those after this number")
+	command.Flags().IntVar(&query.Limit, "limit", 100, "how many")
+	command.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("after") {
+			query.After = after
+		}
+		warnOfGap := func(page events.Page) {
+			if page.Gap {
+				s.warn([]string{"Some events after that one are no longer kept."})
+			}
+		}
+		if !*follow {
+			page, err := s.app.Events(cmd.Context(), query)
+			warnOfGap(page)
+			return show(s, page, err, renderEvents)
+		}
+		return s.app.FollowEvents(cmd.Context(), query, func(page events.Page) (err error) {
+			warnOfGap(page)
+			for _, e := range page.Events {
+				err = show(s, e, err, renderEvent)
+			}
+			return err
+		})
+	}
+	return command
+}
+
+func renderEvents(p *printer, page events.Page) {
+	if len(page.Events) == 0 {
+		p.line("Nothing has happened since Arbiter last looked. To watch, add --follow.")
+	}
+	for _, e := range page.Events {
+		renderEvent(p, e)
+	}
+}
+
+func renderEvent(p *printer, e events.Event) {
+	p.line("%5d  %s  %-30s  %s", e.ID, p.paint(dim, e.CreatedAt.Local().Format(time.TimeOnly)), e.Type, e.Message)
+}

@@ -1,0 +1,132 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/builds"
+	"arbiter/internal/domain/editor"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
+)
+
+// ProjectRef names a project.
+type ProjectRef struct {
+	Identifier string `json:"identifier" jsonschema:"the project's name, id or path"`
+}
+
+// reading also learns the project's secrets, which its other files may repeat.
+func (a *App) reading(ctx context.Context, ref ProjectRef) (projects.Reading, error) {
+	s, p, err := a.project(ctx, ref.Identifier)
+	if err != nil {
+		return projects.Reading{}, err
+	}
+	return s.projects.Reading(ctx, p, nil), nil
+}
+
+// DockerfileList is a project's Dockerfiles.
+type DockerfileList struct {
+	Dockerfiles []builds.Dockerfile `json:"dockerfiles"`
+}
+
+// Dockerfiles gives the stages of each, and what is wrong with it.
+func (a *App) Dockerfiles(ctx context.Context, ref ProjectRef) (DockerfileList, error) {
+	r, err := a.reading(ctx, ref)
+	if err = cmp.Or(err, r.Err); err != nil {
+		return DockerfileList{}, err
+	}
+	return DockerfileList{builds.Dockerfiles(r.Path, r.Summary)}, nil
+}
+
+// TargetList is a project's Make targets.
+type TargetList struct {
+	Targets []builds.Target `json:"targets"`
+}
+
+// MakeTargets reads a project's Makefile without running make.
+func (a *App) MakeTargets(ctx context.Context, ref ProjectRef) (TargetList, error) {
+	r, err := a.reading(ctx, ref)
+	if err != nil {
+		return TargetList{}, err
+	}
+	m, err := builds.ReadMakefile(r.Path, a.caller.Env)
+	return TargetList{builds.Targets(m)}, err
+}
+
+// MakeRequest names a Make target.
+type MakeRequest struct {
+	ProjectRef
+	Target  string `json:"target"`
+	Timeout string `json:"timeout,omitempty" jsonschema:"10m by default"`
+}
+
+// RunMake runs one target.
+func RunMake(request MakeRequest) Intent {
+	return plain(func(ctx context.Context, a *App) (change.Plan, error) {
+		timeout, err := parseDuration(cmp.Or(request.Timeout, "10m"))
+		if err != nil || timeout == 0 {
+			return change.Plan{}, fault.New(fault.Invalid, "the timeout must be a duration such as 90s or 5m, not %q", request.Timeout)
+		}
+		r, err := a.reading(ctx, request.ProjectRef)
+		if err != nil {
+			return change.Plan{}, err
+		}
+		return builds.PlanRun(r.Project, request.Target, a.caller.Env, timeout)
+	})
+}
+
+func (a *App) editor(ctx context.Context, ref ProjectRef) (*editor.Editor, error) {
+	r, err := a.reading(ctx, ref)
+	return &editor.Editor{Reading: r, Secrets: a.secrets}, err
+}
+
+// FileList is the files of a project that can be read and edited.
+type FileList struct {
+	Files []editor.Entry `json:"files" mask:"name"`
+}
+
+// Files lists them.
+func (a *App) Files(ctx context.Context, ref ProjectRef) (list FileList, err error) {
+	e, err := a.editor(ctx, ref)
+	if err == nil {
+		list.Files, err = e.List()
+	}
+	return list, err
+}
+
+// FileRef names one of a project's files.
+type FileRef struct {
+	ProjectRef
+	Path string `json:"path" jsonschema:"from the project's directory"`
+}
+
+// ReadFile shows a file with its secrets masked.
+func (a *App) ReadFile(ctx context.Context, ref FileRef) (editor.Document, error) {
+	e, err := a.editor(ctx, ref.ProjectRef)
+	if err != nil {
+		return editor.Document{}, err
+	}
+	return e.Read(ref.Path)
+}
+
+// SaveRequest gives a file new content.
+type SaveRequest struct {
+	FileRef
+	Content        string `json:"content" jsonschema:"all of it; a <redacted> left under its key keeps the real secret"`
+	ExpectedSHA256 string `json:"expected_sha256,omitempty" jsonschema:"from file_read, to refuse if it has changed since"`
+	DryRun         bool   `json:"dry_run,omitempty" jsonschema:"only validate it and show the diff"`
+}
+
+// SaveFile validates new content and writes it.
+func SaveFile(request SaveRequest) Request[Proposal] {
+	r := Plainly(plain(func(ctx context.Context, a *App) (change.Plan, error) {
+		e, err := a.editor(ctx, request.ProjectRef)
+		if err != nil {
+			return change.Plan{}, err
+		}
+		return e.PlanSave(ctx, request.Path, request.Content, request.ExpectedSHA256)
+	}))
+	r.DryRun = request.DryRun
+	return r
+}

@@ -1,0 +1,97 @@
+// Package builds says what a project's Dockerfiles and Makefile would do, and has the step that runs a Make target.
+// Reading runs nothing.
+package builds
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/dockerfile"
+)
+
+// Dockerfile is one of a project's, with the services that are built from it.
+type Dockerfile struct {
+	Path     string   `json:"path" mask:"name"`
+	Services []string `json:"services" mask:"name"`
+	dockerfile.File
+}
+
+// CannotBuild reports whether a build is sure to fail.
+func (d Dockerfile) CannotBuild() bool {
+	return slices.ContainsFunc(d.Findings, func(f dockerfile.Finding) bool { return f.Severity == dockerfile.Confirmed })
+}
+
+// DockerfilePaths are those that services name, and the one at the top of the project.
+func DockerfilePaths(dir string, summary *compose.Summary) []string {
+	if top := filepath.Join(dir, "Dockerfile"); exists(top) && !slices.Contains(summary.Dockerfiles, top) {
+		return append(slices.Clone(summary.Dockerfiles), top)
+	}
+	return summary.Dockerfiles
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Dockerfiles reads each, and compares it with how the Compose files use it.
+func Dockerfiles(dir string, summary *compose.Summary) []Dockerfile {
+	var all []Dockerfile
+	for _, path := range DockerfilePaths(dir, summary) {
+		d := Dockerfile{Path: path}
+		switch content, err := disk.Read(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			d.Note(dockerfile.Confirmed, 0, "it does not exist")
+		case err != nil:
+			d.Note(dockerfile.Warning, 0, "%v", err)
+		default:
+			d.File = dockerfile.Parse(content)
+		}
+		for _, service := range summary.Services {
+			if service.Dockerfile == path {
+				d.Services = append(d.Services, service.Name)
+				d.compareWith(service, summary)
+			}
+		}
+		d.Findings = slices.Compact(d.Findings)
+		all = append(all, d)
+	}
+	return all
+}
+
+func (d *Dockerfile) compareWith(service compose.Service, summary *compose.Summary) {
+	if len(d.Stages) == 0 {
+		return
+	}
+	built := len(d.Stages) - 1
+	if service.Stage != "" {
+		if built = slices.IndexFunc(d.Stages, func(s dockerfile.Stage) bool { return s.Name == strings.ToLower(service.Stage) }); built < 0 {
+			d.Note(dockerfile.Confirmed, 0, "%s builds the stage %s, which it does not have", service.Name, service.Stage)
+			return
+		}
+	}
+	stage := d.Stages[built]
+	if stage.CopiesAll && exists(filepath.Join(service.Context, ".env")) && !exists(filepath.Join(service.Context, ".dockerignore")) && !exists(d.Path+".dockerignore") {
+		d.Note(dockerfile.Warning, stage.Line, "it copies the whole context, which has a .env and no .dockerignore, so that goes into the image")
+	}
+	var published []string
+	for _, p := range summary.Ports {
+		if p.Service == service.Name {
+			published = append(published, fmt.Sprint(p.Target))
+		}
+	}
+	meets := func(exposed string) bool {
+		port, _, _ := strings.Cut(exposed, "/")
+		return slices.Contains(published, port) || strings.ContainsAny(port, "$-")
+	}
+	if len(published) > 0 && len(stage.ExposedPorts) > 0 && !slices.ContainsFunc(stage.ExposedPorts, meets) {
+		d.Note(dockerfile.Possible, stage.Line, "it exposes %s, but %s forwards to %s", strings.Join(stage.ExposedPorts, ", "), service.Name, strings.Join(published, ", "))
+	}
+}

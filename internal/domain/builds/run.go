@@ -1,0 +1,138 @@
+package builds
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/projects"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/docker"
+)
+
+// MakeAction runs a Make target.
+const MakeAction change.Action = "make.run"
+
+// PlanRun plans one target, as the Makefile and all that it includes are now.
+func PlanRun(p projects.Project, name string, shell map[string]string, timeout time.Duration) (change.Plan, error) {
+	m, err := ReadMakefile(p.Path, shell)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	targets := Targets(m)
+	i := slices.IndexFunc(targets, func(t Target) bool { return t.Name == name })
+	if i < 0 {
+		return change.Plan{}, fault.New(fault.NotFound, "%s has no Make target %q", p.Name, name).Try("See `arbiter make`.")
+	}
+	t := targets[i]
+	plan := change.Plan{
+		Action: MakeAction, Project: p.Subject(), Arguments: map[string]string{"path": p.Path, "target": name},
+		Summary: fmt.Sprintf("Run make %s in %s", name, p.Name), Pins: m.Inputs, Locks: []string{"make " + p.Path},
+		Notes: []string{fmt.Sprintf("It is %s: %s. Scripts that it calls are neither read nor pinned.", t.Risk, t.Why)},
+	}
+	for _, line := range slices.Compact(slices.Sorted(slices.Values(m.Always))) {
+		plan.Forecast = append(plan.Forecast, "on reading: "+line)
+	}
+	for _, rule := range t.steps {
+		for _, line := range rule.Recipe {
+			plan.Forecast = append(plan.Forecast, rule.Target+": "+strings.ReplaceAll(m.Expand(line).Text, "\n", " ⏎ "))
+		}
+	}
+	if t.LongRunning {
+		plan.Notes = append(plan.Notes, fmt.Sprintf("It seems to start a server, and is ended after %s. For that, use `arbiter run -- make %s`.", timeout, name))
+	}
+	step := Run{Makefile: m.Path, Target: name, Risk: t.Risk, Timeout: timeout, Env: docker.Locate(shell).Env}
+	maps.Copy(step.Env, m.Shell)
+	step.Env["LANG"] = shell["LANG"]
+	plan.Steps = []change.Step{step}
+	return plan, nil
+}
+
+// Run runs make, with only the variables that the Makefile names and those that reach Docker.
+type Run struct {
+	Makefile string            `json:"makefile"`
+	Target   string            `json:"target"`
+	Env      map[string]string `json:"env"`
+	Risk     change.Risk       `json:"risk"`
+	Timeout  time.Duration     `json:"timeout"`
+}
+
+// Kind implements change.Step.
+func (Run) Kind() string { return "make.run/1" }
+
+// Describe implements change.Step.
+func (r Run) Describe() change.Description {
+	return change.Description{Title: "Run make " + r.Target, Risk: r.Risk, Losses: []string{"Whatever make " + r.Target + " does stays done"}}
+}
+
+func (r Run) program() (string, error) {
+	if program := (docker.Endpoint{Env: r.Env}).Find("make"); program != "" {
+		return program, nil
+	}
+	return "", fault.New(fault.NotFound, "make is not on the PATH").Try("Install it.")
+}
+
+// Ready implements change.Step.
+func (r Run) Ready(context.Context, []change.Step) error {
+	_, err := r.program()
+	return err
+}
+
+// Apply implements change.Step. It is the one step that is not safe to repeat, and having no inverse it never is.
+func (r Run) Apply(ctx context.Context, run *change.Run) error {
+	const lastLines = 20
+	program, err := r.program()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, fmt.Errorf("it had not ended after %s", r.Timeout))
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--file", filepath.Base(r.Makefile), "--", r.Target)
+	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = filepath.Dir(r.Makefile), &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	for name, value := range r.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.Env = append(cmd.Env, "PWD="+cmd.Dir, "AI_AGENT=make") // an arbiter in a recipe must not pass for a person
+	run.Secrets.LearnVariables(r.Env)
+	run.Secrets.LearnVariables(compose.Variables(cmd.Dir))
+
+	output, sink := io.Pipe()
+	cmd.Stdout, cmd.Stderr = sink, sink
+	ended := make(chan error, 1)
+	go func() {
+		ended <- cmd.Run()
+		_ = sink.Close()
+	}()
+	var last []string
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		run.Say(lines.Text())
+		last = append(last[max(len(last)-lastLines+1, 0):], lines.Text())
+	}
+	_, _ = io.Copy(io.Discard, output) // after a line too long to scan
+	run.Keep(change.Evidence{Name: "make " + r.Target, Lines: last})
+	if err := <-ended; ctx.Err() != nil {
+		return fmt.Errorf("make %s was stopped: %w", r.Target, context.Cause(ctx))
+	} else if cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+		return fmt.Errorf("make %s failed: %w", r.Target, err)
+	}
+	return nil
+}
+
+// Verify implements change.Step. Make's own word is all that there is to go by, and Apply has had it.
+func (r Run) Verify(context.Context, *change.Run) ([]string, error) {
+	return []string{"make " + r.Target + " exited with 0"}, nil
+}
+
+// Inverse implements change.Step.
+func (Run) Inverse() []change.Step { return nil }

@@ -1,0 +1,99 @@
+package containers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"arbiter/internal/change"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+)
+
+// Verb is something that can be done to one container.
+type Verb string
+
+// The verbs.
+const (
+	Start   Verb = "start"
+	Stop    Verb = "stop"
+	Restart Verb = "restart"
+	Delete  Verb = "remove"
+)
+
+// Plan plans to do something to the container that has exactly that name, or the start of that id. It also returns the container.
+func (s *Service) Plan(ctx context.Context, verb Verb, reference string) (plan change.Plan, c docker.Container, err error) {
+	if !slices.Contains([]Verb{Start, Stop, Restart, Delete}, verb) {
+		return plan, c, fault.New(fault.Invalid, "the action must be start, stop, restart or remove, not %q", verb)
+	}
+	all, err := s.Engine.Containers(ctx)
+	if err == nil {
+		c, err = Find(all, reference)
+	}
+	if err != nil {
+		return plan, c, err
+	}
+	off, err := StopStep(ctx, s.Engine, c)
+	on := Switch{Endpoint: off.Endpoint, ID: c.ID, Name: c.Name, On: true}
+	plan = change.Plan{
+		Action: change.Action("container." + verb), Arguments: map[string]string{"container": c.ID}, Locks: []string{LockFor(s.Engine.Endpoint, c)},
+		Summary: strings.ToUpper(string(verb[:1])) + string(verb[1:]) + " the container " + c.Name,
+	}
+	switch up := c.State.Up(); {
+	case verb == Delete && up:
+		err = fault.New(fault.Forbidden, "%s is running", c.Name).Try("Stop it first.")
+	case verb == Delete:
+		plan.Steps = []change.Step{Remove{s.Engine.Endpoint, ContainerResource, c.ID, c.Name, true}}
+		plan.Notes = []string{"No volume is removed."}
+	case verb == Start && c.State == docker.Paused:
+		err = fault.New(fault.Failed, "%s is paused", c.Name).Try("Run `docker unpause %s`.", c.Name)
+	case verb == Start && up, verb == Stop && !up:
+		plan.Summary = fmt.Sprintf("%s is %s already", c.Name, c.State)
+	case verb == Stop:
+		plan.Steps = []change.Step{off}
+	case !up:
+		plan.Steps = []change.Step{on}
+	case off.Transient:
+		err = fault.New(fault.Forbidden, "%s was started with --rm, so Docker would delete it when it stops", c.Name)
+	default:
+		plan.Steps, plan.Traceless = []change.Step{off, on}, true
+	}
+	return plan, c, err
+}
+
+// PlanRemoveImage plans to remove one tag, or by its id an image with no more than one.
+func (s *Service) PlanRemoveImage(ctx context.Context, reference string) (change.Plan, error) {
+	all, err := s.Engine.Images(ctx)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	name := docker.Tag(reference)
+	found := slices.DeleteFunc(slices.Clone(all), func(i docker.Image) bool { return !i.IsCalled(reference) })
+	if len(found) == 0 {
+		name, found = "", slices.DeleteFunc(all, func(i docker.Image) bool {
+			return !change.IsShortFor(strings.TrimPrefix(reference, "sha256:"), strings.TrimPrefix(i.ID, "sha256:"))
+		})
+	}
+	switch {
+	case len(found) == 0:
+		return change.Plan{}, fault.New(fault.NotFound, "no image is called %q", reference).Try("See `arbiter images`.")
+	case len(found) > 1:
+		return change.Plan{}, fault.New(fault.Ambiguous, "%q could be %s or %s", reference, found[0].Name(), found[1].Name()).Try("Use a tag.")
+	case name == "" && len(found[0].Tags) > 1:
+		return change.Plan{}, fault.New(fault.Ambiguous, "%s has the tags %s", reference, strings.Join(found[0].Tags, ", ")).Try("Remove them one by one.")
+	}
+	image := found[0]
+	step := Remove{Endpoint: s.Engine.Endpoint, What: ImageResource, ID: image.ID, Name: cmp.Or(name, image.Name())}
+	plan := change.Plan{Action: "image.remove", Arguments: map[string]string{"image": image.ID}, Summary: "Remove the image " + step.Name, Locks: []string{"image " + image.ID}, Steps: []change.Step{step}}
+	if len(image.Tags) > 1 {
+		plan.Notes = []string{"It has other tags, so only this one goes, and no space is freed."}
+		return plan, nil
+	}
+	containers, err := s.Engine.Containers(ctx)
+	if users := usersOf(containers, func(c docker.Container) bool { return c.ImageID == image.ID }); len(users) > 0 {
+		err = fault.New(fault.Forbidden, "%s is used by %s", step.Name, strings.Join(users, ", ")).Try("Remove those containers first.")
+	}
+	return plan, err
+}

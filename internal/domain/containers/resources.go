@@ -1,0 +1,141 @@
+package containers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+)
+
+// usersOf names the containers, running or not, that pass.
+func usersOf(all []docker.Container, uses func(docker.Container) bool) []string {
+	var names []string
+	for _, c := range all {
+		if uses(c) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// Image is an image as callers see it.
+type Image struct {
+	ID      string    `json:"id"`
+	Tags    []string  `json:"tags"`
+	Bytes   int64     `json:"bytes"`
+	Created time.Time `json:"created"`
+	UsedBy  []string  `json:"used_by"`
+}
+
+// Images lists the engine's images.
+func (s *Service) Images(ctx context.Context) ([]Image, error) {
+	containers, err := s.Engine.Containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := s.Engine.Images(ctx)
+	all := make([]Image, len(listed))
+	for i, image := range listed {
+		all[i] = Image{image.ID, image.Tags, image.Bytes, image.Created, usersOf(containers, func(c docker.Container) bool { return c.ImageID == image.ID })}
+	}
+	return all, err
+}
+
+// Volume is a volume as callers see it.
+type Volume struct {
+	Name           string `json:"name"`
+	Driver         string `json:"driver"`
+	ComposeProject string `json:"compose_project"`
+	// Bytes is absent if the engine cannot measure it.
+	Bytes  *int64   `json:"bytes,omitempty"`
+	UsedBy []string `json:"used_by"`
+}
+
+// Volumes lists the engine's volumes, with their sizes, which can take it a while.
+func (s *Service) Volumes(ctx context.Context) ([]Volume, error) {
+	containers, err := s.Engine.Containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, sizes, _ := s.Engine.DiskUsage(ctx) // an engine does only one of these at a time
+	listed, err := s.Engine.Volumes(ctx)
+	all := make([]Volume, len(listed))
+	for i, v := range listed {
+		all[i] = Volume{Name: v.Name, Driver: v.Driver, ComposeProject: v.Project, UsedBy: usersOf(containers, func(c docker.Container) bool { return c.HasVolume(v.Name) })}
+		if size, known := sizes[v.Name]; known {
+			all[i].Bytes = &size
+		}
+	}
+	return all, err
+}
+
+// Network is a network as callers see it.
+type Network struct {
+	ID             string   `json:"id"`
+	Name           string   `json:"name"`
+	Driver         string   `json:"driver"`
+	ComposeProject string   `json:"compose_project"`
+	Subnets        []string `json:"subnets"`
+	Members        []string `json:"members"`
+}
+
+// Networks lists the engine's networks.
+func (s *Service) Networks(ctx context.Context) ([]Network, error) {
+	containers, err := s.Engine.Containers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := s.Engine.Networks(ctx)
+	all := make([]Network, len(listed))
+	for i, n := range listed {
+		all[i] = Network{n.ID, n.Name, n.Driver, n.Project, strings.Fields(strings.Trim(fmt.Sprint(n.Subnets), "[]")), usersOf(containers, func(c docker.Container) bool {
+			_, on := c.Networks[n.Name]
+			return on
+		})}
+	}
+	return all, err
+}
+
+// Stats is what one container uses.
+type Stats struct {
+	Name string `json:"name"`
+	docker.Stats
+}
+
+// Stats measures one running container, or with no reference all of them, side by side.
+func (s *Service) Stats(ctx context.Context, reference string) ([]Stats, error) {
+	chosen, err := s.Engine.Containers(ctx)
+	if err == nil && reference != "" {
+		var c docker.Container
+		if c, err = Find(chosen, reference); err == nil && !c.State.Up() {
+			err = fault.New(fault.Invalid, "%s is not running", c.Name)
+		}
+		chosen = []docker.Container{c}
+	}
+	if err != nil {
+		return nil, err
+	}
+	chosen = slices.DeleteFunc(chosen, func(c docker.Container) bool { return !c.State.Up() })
+	all := make([]Stats, len(chosen))
+	var group errgroup.Group
+	group.SetLimit(64)
+	for i, c := range chosen {
+		group.Go(func() error {
+			stats, err := s.Engine.Stats(ctx, c.ID)
+			if err == nil {
+				all[i] = Stats{c.Name, stats}
+			} else if reference != "" || fault.Is(err, fault.EngineUnavailable) {
+				return err
+			}
+			return nil // it has ended since it was listed
+		})
+	}
+	err = group.Wait()
+	return slices.DeleteFunc(all, func(each Stats) bool { return each.Name == "" }), err
+}

@@ -1,0 +1,37 @@
+package containers
+
+import (
+	"cmp"
+	"context"
+	"strings"
+)
+
+// Runtime is a container runtime, and how far Arbiter can use it.
+type Runtime struct {
+	Name      string `json:"name"`
+	Available bool   `json:"available"`
+	Support   string `json:"support" jsonschema:"full, untested, detected_only, unavailable or not_detected"`
+	Detail    string `json:"detail"`
+}
+
+// Runtimes says which are there. It runs none of their programs.
+func (s *Service) Runtimes(ctx context.Context) []Runtime {
+	endpoint := s.Engine.Endpoint
+	installed := func(name, program, advice string) Runtime {
+		if path := endpoint.Find(program); path != "" {
+			return Runtime{name, true, "detected_only", path + "; " + advice}
+		}
+		return Runtime{Name: name, Support: "not_detected"}
+	}
+	engine := Runtime{Name: "Docker", Support: "unavailable"}
+	podman := installed("Podman", "podman", "to try it, point DOCKER_HOST at its socket")
+	switch release, err := s.Engine.Release(ctx); {
+	case err != nil:
+		engine.Detail = err.Error()
+	case strings.Contains(release.Product, "Podman"):
+		engine.Detail, podman = "Podman answers in its place", Runtime{"Podman", true, "untested", release.Version + " at " + endpoint.Host}
+	default:
+		engine = Runtime{"Docker", true, "full", cmp.Or(release.Product, "Engine") + " " + release.Version + " at " + endpoint.Host}
+	}
+	return []Runtime{engine, podman, installed("nerdctl / containerd", "nerdctl", "it has no Docker API, so its containers are not seen")}
+}

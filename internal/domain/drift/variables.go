@@ -1,0 +1,139 @@
+package drift
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"arbiter/internal/system/compose"
+	"arbiter/internal/system/disk"
+	"arbiter/internal/system/secret"
+)
+
+// A password such as "postgres" is how local databases are meant to be run, so only what asks to be replaced counts.
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(<[^<>@]+>|(sk-)?x{3,}|\.{3}|todo|tbd|fixme|placeholder)$|change[-_ ]?(me|this|it)|replace[-_ ]?(me|this|with)|(^|[-_ ])(your|insert)[-_ ]|[-_]here$`)
+})
+
+func (c *comparison) checkVariables() {
+	if c.env.name == "" && c.template.name != "" && slices.ContainsFunc(c.references, func(r compose.Reference) bool {
+		_, listed := c.template.find(r.Name)
+		return r.Unmet && listed
+	}) {
+		f := c.add(NoEnv, "", compose.Variable{}, "Copy "+c.template.name+" to .env, and fill it in.", "there is no .env, and the Compose files need variables from it")
+		if c.Model == nil {
+			f.Severity = Critical
+		}
+		return
+	}
+	c.checkUnmet()
+	if c.env.name == "" {
+		return
+	}
+	for _, v := range c.template.variables {
+		_, has := c.env.find(v.Key)
+		// Where Compose names it, Compose either has a default or has been found wanting above.
+		if !has && v.Value != "" && len(c.referencesTo(v.Key)) == 0 && c.Request.Shell[v.Key] == "" {
+			c.add(Missing, c.template.name, v, "Add it to .env.", "%s is in %s but not in .env", v.Key, c.template.name)
+		}
+	}
+	for _, v := range c.env.variables {
+		example, _ := c.template.find(v.Key)
+		defaulted := slices.ContainsFunc(c.referencesTo(v.Key), func(r compose.Reference) bool { return r.Default != "" || r.Required })
+		if v.Value == "" && example.Value != "" && !defaulted {
+			c.add(Empty, ".env", v, "Give it a value.", "%s is empty, though %s gives it a value", v.Key, c.template.name)
+		} else if placeholder().MatchString(v.Value) && !c.isDerived(v) {
+			c.add(Placeholder, ".env", v, "Give it a real value.", "%s still has a placeholder for its value", v.Key)
+		}
+	}
+}
+
+// isDerived reports whether a value only repeats another's placeholder, as a URL does a password.
+func (c *comparison) isDerived(v compose.Variable) bool {
+	return slices.ContainsFunc(c.env.variables, func(other compose.Variable) bool {
+		return other.Value != v.Value && placeholder().MatchString(other.Value) && strings.Contains(v.Value, other.Value)
+	})
+}
+
+// looksOptional is true of a switch that is only handed on to a container, in a project that has no env file to set it in.
+func (c *comparison) looksOptional(name string) bool {
+	needed := secret.IsKey(name) || regexp.MustCompile(`(?i)(URL|URI|DSN|HOST|USER|NAME|DB)$`).MatchString(name)
+	return c.env.name == "" && c.template.name == "" && !needed &&
+		!slices.ContainsFunc(c.referencesTo(name), func(r compose.Reference) bool { return r.Field != "environment" })
+}
+
+func (c *comparison) checkUnmet() {
+	seen := map[string]bool{}
+	for _, r := range c.references {
+		all := c.referencesTo(r.Name)
+		required := slices.ContainsFunc(all, func(other compose.Reference) bool { return other.Required })
+		example, listed := c.template.find(r.Name)
+		if !r.Unmet || seen[r.Name] {
+			continue
+		}
+		seen[r.Name] = true
+		effect := "so Compose puts nothing in its place"
+		if required {
+			effect = "and Compose refuses to go on without it"
+		}
+		f := c.add(Unresolved, disk.Relative(c.Path, r.File), compose.Variable{Key: r.Name, Line: r.Line}, fmt.Sprintf("Set %s in .env, or give it a default.", r.Name), "%s is not set, %s", r.Name, effect)
+		if required || c.Model == nil && slices.Contains([]string{"image", "volumes", "ports"}, r.Field) {
+			f.Severity = Critical
+		}
+		// A template that leaves a setting empty says that it is optional.
+		f.optional = !required && (listed && example.Value == "" && !secret.IsKey(r.Name) || c.looksOptional(r.Name))
+	}
+}
+
+// Audited is how one variable stands. It has no value.
+type Audited struct {
+	Key      string `json:"key"`
+	Status   string `json:"status" jsonschema:"ok, missing, empty, placeholder, undocumented or default"`
+	IsSecret bool   `json:"is_secret"`
+	// Where lists those of .env, the template and compose that have it.
+	Where []string `json:"where"`
+}
+
+func (c *comparison) audit() []Audited {
+	var keys []string
+	for _, v := range slices.Concat(c.env.variables, c.template.variables) {
+		keys = append(keys, v.Key)
+	}
+	for _, r := range c.references {
+		keys = append(keys, r.Name)
+	}
+	var all []Audited
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		v, inEnv := c.env.find(key)
+		_, inTemplate := c.template.find(key)
+		references := c.referencesTo(key)
+		a := Audited{Key: key, Status: "ok", IsSecret: secret.IsKey(key) || len(secret.ValuesOf(key, v.Value)) > 0}
+		switch _, inShell := c.Request.Shell[key]; {
+		case inShell || key == "PWD":
+			a.Where = append(a.Where, "shell")
+		case !inEnv && (len(references) == 0 || slices.ContainsFunc(references, func(r compose.Reference) bool { return r.Unmet })):
+			a.Status = "missing"
+		case !inEnv:
+			a.Status = "default"
+		case v.Value == "":
+			a.Status = "empty"
+		case placeholder().MatchString(v.Value):
+			a.Status = "placeholder"
+		case !inTemplate && c.template.name != "":
+			a.Status = "undocumented"
+		}
+		if inEnv {
+			a.Where = append(a.Where, ".env")
+		}
+		if inTemplate {
+			a.Where = append(a.Where, c.template.name)
+		}
+		if len(references) > 0 {
+			a.Where = append(a.Where, "compose")
+		}
+		all = append(all, a)
+	}
+	return all
+}

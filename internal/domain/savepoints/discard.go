@@ -1,0 +1,171 @@
+package savepoints
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"arbiter/internal/change"
+	"arbiter/internal/domain/containers"
+	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/helper"
+	"arbiter/internal/system/tree"
+)
+
+// PlanRemoveVolume plans to save and remove the volume with exactly that name, or for an anonymous one the start of it.
+func (s *Service) PlanRemoveVolume(ctx context.Context, reference string) (change.Plan, error) {
+	all, err := s.Engine.Volumes(ctx)
+	if err != nil {
+		return change.Plan{}, err
+	}
+	found := slices.DeleteFunc(slices.Clone(all), func(v docker.Volume) bool { return v.Name != reference })
+	if len(found) == 0 {
+		found = slices.DeleteFunc(all, func(v docker.Volume) bool { return !v.Anonymous() || !change.IsShortFor(reference, v.Name) })
+	}
+	if len(found) == 0 {
+		return change.Plan{}, fault.New(fault.NotFound, "no volume is called %q", reference).Try("See `arbiter volumes`.")
+	} else if len(found) > 1 {
+		return change.Plan{}, fault.New(fault.Ambiguous, "%q could be %s or %s", reference, found[0].Name, found[1].Name).Try("Give more of the name.")
+	}
+	v := found[0]
+	plan := change.Plan{Action: "volume.remove", Arguments: map[string]string{"volume": v.Name}, Summary: "Remove the volume " + v.Name}
+	if plan.Project, err = s.Projects.SubjectNamed(ctx, v.Project); err != nil {
+		return plan, err
+	}
+	s.Discard(&plan, found)
+	return plan, nil
+}
+
+// Discard adds the step that saves and removes volumes, if there are any, to a plan.
+func (s *Service) Discard(plan *change.Plan, volumes []docker.Volume) {
+	if len(volumes) == 0 {
+		return
+	}
+	step := Discard{service: s, Revive: Revive{s.Engine.Endpoint, volumes}, Patience: s.Projects.Patience}
+	step.Safety = Draft{ProjectID: plan.Project.ID, Manifest: manifest{Savepoint: Savepoint{
+		ComposeProject: cmp.Or(volumes[0].Project, volumes[0].Name), Consistency: Clean, Safety: true, Description: "Before removing " + step.names(),
+	}}}
+	for _, v := range volumes {
+		plan.Locks = append(plan.Locks, containers.ProjectLock(s.Engine.Endpoint, cmp.Or(v.Project, v.Name)))
+		if v.Options["device"] != "" {
+			plan.Notes = append(plan.Notes, fmt.Sprintf("The files of %s are in %s, and stay there.", v.Name, v.Options["device"]))
+		}
+	}
+	plan.Steps = append(plan.Steps, step)
+	plan.Notes = append(plan.Notes, "The data goes into the savepoint store first. Undo works until `arbiter gc` drops that, by default after a week.")
+}
+
+// Discard removes volumes once their data is in a safety savepoint.
+type Discard struct {
+	service *Service
+	Revive
+	Safety   Draft         `json:"safety"`
+	Patience time.Duration `json:"patience"`
+}
+
+// places leave out a volume that only points at a directory or a server, as removing that deletes nothing.
+func (d Discard) places() []Place {
+	var places []Place
+	for _, v := range d.Volumes {
+		if v.Options["device"] == "" {
+			places = append(places, Place{Volume: Volume{Name: v.Name, Type: Named}, Source: v.Name})
+		}
+	}
+	return places
+}
+
+// Kind implements change.Step.
+func (Discard) Kind() string { return "volume.discard/1" }
+
+// In implements change.Keyed.
+func (d Discard) In(id change.ID) change.Step {
+	d.Safety = d.Safety.in(id, safety)
+	return d
+}
+
+// Describe implements change.Step.
+func (d Discard) Describe() change.Description {
+	return change.Description{Title: "Save, then remove " + d.names(), Risk: change.Destructive, Phase: change.Editing}
+}
+
+// Ready implements change.Step.
+func (d Discard) Ready(ctx context.Context, earlier []change.Step) error {
+	engine := docker.Connect(d.Endpoint)
+	defer engine.Close()
+	now, err := volumesByName(ctx, engine)
+	if err != nil {
+		return err
+	}
+	all, err := engine.Containers(ctx)
+	for _, v := range d.Volumes {
+		if now[v.Name].Created != v.Created {
+			return fault.New(fault.Stale, "%s has been removed or changed since the plan was made", v.Name)
+		}
+		for _, c := range all {
+			if c.HasVolume(v.Name) && !helper.Is(c) && !containers.RemovedBy(earlier, c) {
+				return fault.New(fault.Forbidden, "%s is mounted by %s", v.Name, c.Name).Try("Remove that container first, as `arbiter down` does.")
+			}
+		}
+	}
+	return err
+}
+
+// Apply implements change.Step.
+func (d Discard) Apply(ctx context.Context, run *change.Run) error {
+	engine := docker.Connect(d.Endpoint)
+	defer engine.Close()
+	if len(d.places()) > 0 {
+		if err := d.save(ctx, run, engine); err != nil {
+			return d.service.explained(err)
+		}
+	}
+	for _, v := range d.Volumes {
+		run.Say("removing " + v.Name)
+		if err := engine.RemoveVolume(ctx, v.Name); err != nil && !fault.Is(err, fault.NotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d Discard) save(ctx context.Context, run *change.Run, engine *docker.Engine) error {
+	v, err := d.service.openVisit(ctx, run)
+	if err != nil {
+		return err
+	}
+	defer v.close(ctx)
+	if err := v.enter(ctx, engine, d.Safety.owner(), d.Safety.ProjectID, d.places(), true); err != nil {
+		return err
+	}
+	// Not Still: nothing has been stopped, so nothing is known of who has the files open.
+	if err := v.scan(ctx, "Saving", tree.Scan{}); err != nil {
+		return err
+	}
+	return v.commit(ctx, d.Safety, nil)
+}
+
+// Verify implements change.Step.
+func (d Discard) Verify(ctx context.Context, run *change.Run) ([]string, error) {
+	checks, err := d.expect(ctx, false)
+	if err != nil || len(d.places()) == 0 {
+		return checks, err
+	}
+	whole, err := d.service.verifyStored(ctx, run, d.Safety.Manifest.ID)
+	return append([]string{whole}, checks...), err
+}
+
+// Inverse implements change.Step.
+func (d Discard) Inverse() []change.Step {
+	// What is taken back is as if the volumes had been overwritten with nothing.
+	emptied := Restore{service: d.service, Safety: d.Safety, Outage: Outage{Endpoint: d.Endpoint, Project: d.Safety.Manifest.ComposeProject, Patience: d.Patience}}
+	for _, p := range d.places() {
+		emptied.Targets = append(emptied.Targets, Target{Place: p, Revived: true})
+	}
+	if len(emptied.Targets) == 0 {
+		return []change.Step{d.Revive}
+	}
+	return append([]change.Step{d.Revive}, emptied.Inverse()...)
+}

@@ -1,0 +1,67 @@
+package savepoints
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"arbiter/internal/change"
+	"arbiter/internal/system/docker"
+)
+
+// Revive makes volumes again, empty and with the labels by which Compose knows them, unless they exist.
+type Revive struct {
+	Endpoint docker.Endpoint `json:"endpoint"`
+	Volumes  []docker.Volume `json:"volumes"`
+}
+
+func (r Revive) names() string {
+	var names []string
+	for _, v := range r.Volumes {
+		names = append(names, v.Name)
+	}
+	return list(names)
+}
+
+// Kind implements change.Step.
+func (Revive) Kind() string { return "volume.revive/1" }
+
+// Describe implements change.Step.
+func (r Revive) Describe() change.Description {
+	return change.Description{Title: "Make " + r.names() + " again", Risk: change.LowRisk, Phase: change.Editing}
+}
+
+// Ready implements change.Step.
+func (Revive) Ready(context.Context, []change.Step) error { return nil }
+
+// Apply implements change.Step.
+func (r Revive) Apply(ctx context.Context, _ *change.Run) (err error) {
+	engine := docker.Connect(r.Endpoint)
+	defer engine.Close()
+	for _, v := range r.Volumes {
+		err = errors.Join(err, engine.CreateVolume(ctx, v))
+	}
+	return err
+}
+
+// Verify implements change.Step.
+func (r Revive) Verify(ctx context.Context, _ *change.Run) ([]string, error) {
+	return r.expect(ctx, true)
+}
+
+func (r Revive) expect(ctx context.Context, there bool) (checks []string, err error) {
+	engine := docker.Connect(r.Endpoint)
+	defer engine.Close()
+	now, err := volumesByName(ctx, engine)
+	for _, v := range r.Volumes {
+		_, exists := now[v.Name]
+		found := "the volume " + v.Name + map[bool]string{true: " exists", false: " is gone"}[exists]
+		if checks = append(checks, found); exists != there {
+			err = cmp.Or(err, errors.New(found))
+		}
+	}
+	return checks, err
+}
+
+// Inverse implements change.Step. No inverse removes a volume.
+func (Revive) Inverse() []change.Step { return nil }

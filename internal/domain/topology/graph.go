@@ -1,0 +1,213 @@
+// Package topology links projects, containers, ports and processes into one graph, and says from it what a change would break.
+// The graph is made afresh for each question, and never stored.
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"arbiter/internal/change"
+	"arbiter/internal/fault"
+)
+
+// Type is a kind of resource.
+type Type string
+
+// The types.
+const (
+	Project    Type = "project"
+	Service    Type = "service"
+	Container  Type = "container"
+	Image      Type = "image"
+	Volume     Type = "volume"
+	Network    Type = "network"
+	Port       Type = "port"
+	Process    Type = "process"
+	Dockerfile Type = "dockerfile"
+	MakeTarget Type = "make_target"
+)
+
+// Types are in the order in which a bare name is looked for.
+var Types = []Type{Project, Service, Container, Volume, Network, Image, Port, Process, Dockerfile, MakeTarget}
+
+// Relationship is what an edge says of its source and its target.
+type Relationship string
+
+// The relationships.
+const (
+	Owns        Relationship = "OWNS"
+	Runs        Relationship = "RUNS"
+	Uses        Relationship = "USES"
+	Mounts      Relationship = "MOUNTS"
+	ConnectedTo Relationship = "CONNECTED_TO"
+	Exposes     Relationship = "EXPOSES"
+	ForwardsTo  Relationship = "FORWARDS_TO"
+	ListensOn   Relationship = "LISTENS_ON"
+	BuiltFrom   Relationship = "BUILT_FROM"
+	DependsOn   Relationship = "DEPENDS_ON"
+	// Calls comes from an address in a variable, or from an open connection.
+	Calls     Relationship = "CALLS"
+	ChildOf   Relationship = "CHILD_OF"
+	BelongsTo Relationship = "BELONGS_TO"
+)
+
+// The statuses that are not a container's state or health.
+const (
+	Running   = "running"
+	Partial   = "partially_running"
+	Stopped   = "stopped"
+	Absent    = "absent"
+	Finished  = "finished"
+	Listening = "listening"
+	Free      = "free"
+	Contested = "conflict"
+	InUse     = "in_use"
+	Unused    = "unused"
+)
+
+// Node is one resource.
+type Node struct {
+	ID         string `json:"id" mask:"name"`
+	Type       Type   `json:"resource_type" mask:"name"`
+	ResourceID string `json:"resource_id" mask:"name"`
+	Label      string `json:"label" mask:"name"`
+	Status     string `json:"status,omitempty" mask:"name"`
+	// Project is the name of the one that it belongs to.
+	Project    string     `json:"project,omitempty" mask:"name"`
+	Attributes Attributes `json:"attributes,omitzero"`
+
+	owner *Node
+	// aliases are other exact names for it.
+	aliases []string
+	// live means that it runs or listens, and troubled that it tries to and cannot.
+	live, troubled bool
+	// job means that a service is not meant to keep running.
+	job     bool
+	out, in []*Edge
+}
+
+// Attributes are those that a node's type has.
+type Attributes struct {
+	Path        string      `json:"path,omitempty" mask:"name"`
+	Line        int         `json:"line,omitempty"`
+	ComposeName string      `json:"compose_name,omitempty" mask:"name"`
+	Image       string      `json:"image,omitempty" mask:"name"`
+	Driver      string      `json:"driver,omitempty" mask:"name"`
+	Subnets     string      `json:"subnets,omitempty" mask:"name"`
+	Bytes       int64       `json:"bytes,omitempty"`
+	ExitCode    int         `json:"exit_code,omitempty"`
+	Command     string      `json:"command,omitempty"`
+	Kind        string      `json:"kind,omitempty" mask:"name"`
+	Holder      string      `json:"holder,omitempty" mask:"name"`
+	Risk        change.Risk `json:"risk,omitempty" mask:"name"`
+	Description string      `json:"description,omitempty"`
+}
+
+// Edge links two nodes by their ids.
+type Edge struct {
+	Source       string       `json:"source"`
+	Target       string       `json:"target"`
+	Relationship Relationship `json:"relationship"`
+	// Detail is a mount's target, or how a call is known.
+	Detail string `json:"detail,omitempty"`
+
+	from, to *Node
+}
+
+// Graph is the machine at one moment.
+type Graph struct {
+	Warnings []string
+	nodes    []*Node
+	byID     map[string]*Node
+}
+
+func idOf(t Type, resource string) string { return string(t) + ":" + resource }
+
+func (g *Graph) find(t Type, resource string) *Node { return g.byID[idOf(t, resource)] }
+
+// node returns the one that there is, or makes it.
+func (g *Graph) node(t Type, resource, label string) *Node {
+	n := g.find(t, resource)
+	if n == nil {
+		n = &Node{ID: idOf(t, resource), Type: t, ResourceID: resource, Label: label}
+		g.nodes, g.byID[n.ID] = append(g.nodes, n), n
+	}
+	return n
+}
+
+// link does nothing if an end is missing, or if the edge is there.
+func link(from *Node, relationship Relationship, to *Node, detail string) {
+	if from == nil || to == nil || from == to || slices.Contains(from.targets(relationship), to) {
+		return
+	}
+	e := &Edge{from.ID, to.ID, relationship, detail, from, to}
+	from.out, to.in = append(from.out, e), append(to.in, e)
+}
+
+// adopt makes a node a project's. Only what no other node leads to gets an edge from it.
+func (n *Node) adopt(child *Node, linked bool) {
+	if n != nil && child.owner == nil {
+		if child.owner, child.Project = n, n.Label; linked {
+			link(n, Owns, child, "")
+		}
+	}
+}
+
+func (n *Node) targets(relationship Relationship) []*Node {
+	var found []*Node
+	for _, e := range n.out {
+		if e.Relationship == relationship {
+			found = append(found, e.to)
+		}
+	}
+	return found
+}
+
+func (n *Node) sources(relationship Relationship) []*Node {
+	var found []*Node
+	for _, e := range n.in {
+		if e.Relationship == relationship {
+			found = append(found, e.from)
+		}
+	}
+	return found
+}
+
+func isLive(n *Node) bool { return n.live }
+
+// Lookup finds a resource by its id, label or name, or for a container or image the start of its id. With no type it tries each.
+// Of several that match, it takes the one in the given project, and otherwise refuses.
+func (g *Graph) Lookup(t Type, reference, projectID string) (*Node, error) {
+	if n := g.byID[reference]; n != nil && (t == "" || n.Type == t) {
+		return n, nil
+	}
+	types := Types
+	if t != "" && !slices.Contains(Types, t) {
+		return nil, fault.New(fault.Invalid, "there is no resource type %q", t).Try("Use one of %v.", Types)
+	} else if t != "" {
+		types = []Type{t}
+	}
+	for _, matches := range []func(*Node) bool{
+		func(n *Node) bool {
+			return n.ResourceID == reference || n.Label == reference || slices.Contains(n.aliases, reference)
+		},
+		func(n *Node) bool {
+			return slices.Contains([]Type{Project, Container, Image}, n.Type) && change.IsShortFor(reference, strings.TrimPrefix(n.ResourceID, "sha256:"))
+		},
+	} {
+		found := slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return !slices.Contains(types, n.Type) || reference == "" || !matches(n) })
+		if here := slices.DeleteFunc(slices.Clone(found), func(n *Node) bool { return n.owner == nil || n.owner.ResourceID != projectID }); len(here) == 1 {
+			return here[0], nil
+		} else if len(found) == 1 {
+			return found[0], nil
+		} else if len(found) > 1 {
+			var ids []string
+			for _, n := range found {
+				ids = append(ids, n.ID+" ("+n.Label+")")
+			}
+			return nil, fault.New(fault.Ambiguous, "%q could be %s", reference, strings.Join(ids, " or ")).Try("Use one of those ids.")
+		}
+	}
+	return nil, fault.New(fault.NotFound, "no %s is called %q", cmp.Or(t, "resource"), reference).Try("See `arbiter topology --search`.")
+}

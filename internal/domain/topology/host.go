@@ -1,0 +1,105 @@
+package topology
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"arbiter/internal/domain/processes"
+	"arbiter/internal/system/host"
+)
+
+func (b *builder) port(protocol string, number uint16) *Node {
+	n := b.node(Port, fmt.Sprintf("%s:%d", protocol, number), fmt.Sprintf("%d/%s", number, protocol))
+	if protocol == string(host.TCP) {
+		n.aliases = []string{fmt.Sprint(number), fmt.Sprint(":", number)}
+	}
+	return n
+}
+
+func (b *builder) process(p processes.Process) *Node {
+	n := b.node(Process, strconv.Itoa(p.PID), fmt.Sprintf("%s (pid %d)", p.ProcessName, p.PID))
+	n.Status, n.live, n.aliases = Running, true, []string{p.ProcessName}
+	n.Attributes = Attributes{Path: p.Cwd, Command: p.Cmdline, Kind: string(p.Kind)}
+	if container := b.find(Container, p.ContainerID); container != nil {
+		link(n, BelongsTo, container, "")
+		container.owner.adopt(n, false)
+	} else {
+		b.projectAround(p.Cwd).adopt(n, true)
+	}
+	return n
+}
+
+func (b *builder) projectAround(dir string) *Node {
+	for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if p := b.byDir[dir]; p != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+// addHost adds only the processes that matter: those that listen, development tools inside a project, and the clients of what projects run.
+func (b *builder) addHost() {
+	known := map[int]processes.Process{}
+	for _, p := range b.Snapshot.Processes(false) {
+		if known[p.PID] = p; b.projectAround(p.Cwd) != nil && p.Kind != processes.ContainerRuntime {
+			b.process(p)
+		}
+	}
+	for _, owner := range b.Snapshot.Owners() {
+		// Browsers and resolvers have UDP sockets that serve nobody.
+		if owner.Protocol == string(host.UDP) && owner.Container() == nil && b.find(Port, fmt.Sprint("udp:", owner.Port)) == nil {
+			continue
+		}
+		n := b.port(owner.Protocol, owner.Port)
+		n.live, n.Attributes.Holder = true, owner.Who()
+		if c := owner.Container(); c != nil {
+			link(n, ForwardsTo, b.find(Container, c.ID), fmt.Sprint(owner.ContainerPort))
+		} else if owner.PID != nil && known[*owner.PID].PID != 0 {
+			link(b.process(known[*owner.PID]), ListensOn, n, owner.BindAddress)
+		}
+	}
+	served := func(port uint16) bool {
+		n := b.find(Port, fmt.Sprint("tcp:", port))
+		return n != nil && slices.ContainsFunc(n.holders(), func(holder *Node) bool { return holder.Type == Container || holder.owner != nil })
+	}
+	for _, client := range b.Snapshot.Clients(served) {
+		known[client.PID] = client.Process
+		link(b.process(client.Process), Calls, b.port(string(host.TCP), client.Port), "has a connection open")
+	}
+	for _, n := range b.nodes {
+		if pid, err := strconv.Atoi(n.ResourceID); n.Type == Process && err == nil {
+			link(n, ChildOf, b.find(Process, strconv.Itoa(known[pid].PPID)), "")
+			b.linkMake(n, known[pid])
+		}
+	}
+}
+
+func (b *builder) linkMake(n *Node, p processes.Process) {
+	if p.ProcessName == "make" && n.owner != nil {
+		for _, word := range strings.Fields(p.Cmdline) {
+			link(n, Runs, b.find(MakeTarget, n.owner.ResourceID+":"+word), "")
+		}
+	}
+}
+
+// holders are the containers and processes behind a port.
+func (n *Node) holders() []*Node { return slices.Concat(n.targets(ForwardsTo), n.sources(ListensOn)) }
+
+func (n *Node) settlePort() {
+	holders := n.holders()
+	if n.Status = Free; n.live {
+		n.Status = Listening
+	}
+	for _, holder := range holders {
+		holder.owner.adopt(n, false)
+	}
+	for _, service := range n.sources(Exposes) {
+		if n.live && !slices.ContainsFunc(service.targets(Runs), func(c *Node) bool { return slices.Contains(holders, c) }) {
+			n.Status, n.troubled = Contested, true
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"arbiter/internal/change"
+)
+
+// View is some of a graph, with the edges among those nodes.
+type View struct {
+	Nodes []Node `json:"nodes"`
+	Edges []Edge `json:"edges" mask:"name"`
+}
+
+// Selection is some nodes, in a graph's order.
+type Selection []*Node
+
+func (g *Graph) where(chosen func(*Node) bool) Selection {
+	return slices.DeleteFunc(slices.Clone(g.nodes), func(n *Node) bool { return !chosen(n) })
+}
+
+// All selects the whole machine.
+func (g *Graph) All() Selection { return g.nodes }
+
+// Of selects what a project has and uses, and what elsewhere it needs or is needed by. A shared image or network leads no further.
+func (g *Graph) Of(project *Node) Selection {
+	chosen := map[*Node]bool{}
+	for _, n := range g.where(func(n *Node) bool { return n.owner == project }) {
+		chosen[n] = true
+		for _, e := range n.out {
+			chosen[e.to] = true
+			for _, holder := range e.to.holders() {
+				chosen[holder] = true
+			}
+		}
+		for _, e := range n.in {
+			chosen[e.from] = chosen[e.from] || e.Relationship != Exposes || n.troubled
+		}
+	}
+	return g.where(func(n *Node) bool { return chosen[n] })
+}
+
+// View gives one page of a selection. An edge comes with its source.
+func (s Selection) View(page Selection) View {
+	chosen := map[*Node]bool{}
+	for _, n := range s {
+		chosen[n] = true
+	}
+	var view View
+	for _, n := range page {
+		view.Nodes = append(view.Nodes, *n)
+		for _, e := range n.out {
+			if chosen[e.to] {
+				view.Edges = append(view.Edges, *e)
+			}
+		}
+	}
+	return view
+}
+
+// Inspection is a node with its neighbours.
+type Inspection struct {
+	Node          Node              `json:"node"`
+	Relationships []Edge            `json:"relationships" mask:"name"`
+	Related       []Node            `json:"related"`
+	Impact        []change.Affected `json:"impact" mask:"name" jsonschema:"what would be hurt if it stopped or went"`
+}
+
+// Inspect says what a node is linked to, and what would break without it.
+func (n *Node) Inspect() Inspection {
+	i, seen := Inspection{Node: *n, Impact: impactOf(n)}, map[*Node]bool{n: true}
+	for _, e := range slices.Concat(n.out, n.in) {
+		i.Relationships = append(i.Relationships, *e)
+		for _, end := range []*Node{e.from, e.to} {
+			if !seen[end] {
+				seen[end], i.Related = true, append(i.Related, *end)
+			}
+		}
+	}
+	return i
+}
+
+// Mermaid draws a selection as a flowchart, with a box round each project.
+func (s Selection) Mermaid() string {
+	var text strings.Builder
+	text.WriteString("flowchart LR\n")
+	ids, groups := map[*Node]string{}, map[*Node][]*Node{}
+	owners := []*Node{nil}
+	for i, n := range s {
+		if ids[n] = fmt.Sprint("n", i); n.owner != nil && groups[n.owner] == nil {
+			owners = append(owners, n.owner)
+		}
+		groups[n.owner] = append(groups[n.owner], n)
+	}
+	shapes := map[Type][2]string{Volume: {"[(", ")]"}, Port: {"((", "))"}, Network: {"{{", "}}"}, Container: {"(", ")"}, Process: {"([", "])"}}
+	for i, owner := range owners {
+		if owner != nil {
+			fmt.Fprintf(&text, "  subgraph p%d[\"%s\"]\n", i, escaped(owner.Label))
+		}
+		for _, n := range slices.DeleteFunc(groups[owner], func(n *Node) bool { return n.Type == Project && len(n.targets(Calls)) == 0 }) {
+			shape := cmp.Or(shapes[n.Type], [2]string{"[", "]"})
+			fmt.Fprintf(&text, "    %s%s\"%s<br>%s\"%s\n", ids[n], shape[0], escaped(n.Label), escaped(strings.TrimSuffix(string(n.Type)+", "+n.Status, ", ")), shape[1])
+		}
+		if owner != nil {
+			text.WriteString("  end\n")
+		}
+	}
+	for _, n := range s {
+		for _, e := range n.out {
+			if ids[e.to] != "" && e.Relationship != Owns {
+				fmt.Fprintf(&text, "  %s -->|%s| %s\n", ids[n], strings.ToLower(string(e.Relationship)), ids[e.to])
+			}
+		}
+	}
+	return text.String()
+}
+
+// escaped keeps a name from being read as Mermaid or HTML.
+func escaped(name string) string {
+	var text strings.Builder
+	for _, r := range name {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" ./,_-", r) {
+			text.WriteRune(r)
+		} else {
+			fmt.Fprintf(&text, "#%d;", r)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,131 @@
+package makefile
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Expansion is text with its variables filled in. A function stays as it was written, with its arguments filled in.
+type Expansion struct {
+	Text string
+	// Exact is false if make would give something else.
+	Exact bool
+	// Shell are the commands that $(shell) would run.
+	Shell []string
+}
+
+// referenceEnd returns where the $(...) or ${...} at an index ends, or 0 if there is none.
+func referenceEnd(text string, at int) int {
+	if text[at] != '$' || at+1 == len(text) || text[at+1] != '(' && text[at+1] != '{' {
+		return 0
+	}
+	opener, closer, depth := text[at+1], byte(')'), 0
+	if opener == '{' {
+		closer = '}'
+	}
+	for i := at + 1; i < len(text); i++ {
+		switch text[i] {
+		case opener:
+			depth++
+		case closer:
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return 0
+}
+
+type expander struct {
+	*Makefile
+	Expansion
+	// active are the variables being expanded, and budget how many more references may be, so that none can blow up.
+	active []string
+	budget int
+}
+
+// Expand fills in variables. One that has several possible values gives them all, on lines of their own.
+func (m *Makefile) Expand(text string) Expansion {
+	e := &expander{Makefile: m, Expansion: Expansion{Exact: true}, budget: 2000}
+	e.Text = e.expand(text)
+	return e.Expansion
+}
+
+func (e *expander) expand(text string) string {
+	var out strings.Builder
+	for i := 0; i < len(text); i++ {
+		switch end := referenceEnd(text, i); {
+		case end > 0:
+			out.WriteString(e.reference(text[i+2 : end-1]))
+			i = end - 1
+		case text[i] != '$' || i+1 == len(text):
+			out.WriteByte(text[i])
+		case text[i+1] == '$':
+			out.WriteByte('$')
+			i++
+		default:
+			out.WriteString(e.reference(text[i+1 : i+2]))
+			i++
+		}
+	}
+	return out.String()
+}
+
+func (e *expander) reference(inner string) string {
+	const deepest = 50
+	if e.budget--; e.budget < 0 || len(e.active) > deepest || len(inner) > 1<<16 || slices.Contains(e.active, inner) {
+		e.Exact = false
+		return "$(unknown)"
+	}
+	e.active = append(e.active, inner)
+	defer func() { e.active = e.active[:len(e.active)-1] }()
+
+	function, arguments, isFunction := strings.Cut(inner, " ")
+	switch {
+	case function == "call":
+		name, rest, _ := strings.Cut(arguments, ",")
+		e.Exact = false
+		return e.reference(strings.TrimSpace(name)) + " " + e.expand(strings.ReplaceAll(rest, ",", " "))
+	case function == "wildcard":
+		return e.wildcard(e.expand(arguments))
+	case isFunction:
+		e.Exact, arguments = false, e.expand(arguments)
+		if function == "shell" {
+			e.Expansion.Shell = append(e.Expansion.Shell, arguments)
+		}
+		return "$(" + function + " " + arguments + ")"
+	}
+	name, _, substitutes := strings.Cut(e.expand(inner), ":")
+	e.Exact = e.Exact && !substitutes
+	return e.variable(name)
+}
+
+func (e *expander) wildcard(patterns string) string {
+	var found []string
+	for pattern := range strings.FieldsSeq(patterns) {
+		paths, _ := filepath.Glob(filepath.Join(filepath.Dir(e.Path), pattern))
+		for _, path := range paths {
+			found = append(found, strings.TrimPrefix(path, filepath.Dir(e.Path)+"/"))
+		}
+	}
+	return strings.Join(found, " ")
+}
+
+func (e *expander) variable(name string) string {
+	builtIn := map[string]string{"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "g++", "CURDIR": filepath.Dir(e.Path), "PWD": filepath.Dir(e.Path)}
+	values := slices.Clone(e.variables[name])
+	if value, set := e.shell[name]; set && builtIn[name] == "" && !strings.HasPrefix(name, "MAKE") && name != "SHELL" {
+		e.Makefile.Shell[name], values = value, append(values, value)
+	}
+	if len(values) == 0 {
+		if name != "" && strings.ContainsAny(name[:1], "@<^*?+|%") {
+			return "$" + name
+		}
+		return builtIn[name]
+	}
+	for i, value := range values {
+		values[i] = e.expand(value)
+	}
+	return strings.Join(slices.Compact(values), "\n")
+}

@@ -1,0 +1,277 @@
+// Package makefile reads a Makefile as text. It never runs make, which would run parts of the file merely to list it.
+// Both sides of every conditional count, and what only make could work out is marked as unknown.
+package makefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"arbiter/internal/system/disk"
+)
+
+// Makefile is a file with all that it includes.
+type Makefile struct {
+	Path  string
+	Rules []*Rule
+	// Always are the commands that make runs while it reads the file, whatever the target.
+	Always []string
+	// Unknown says what could not be read, and might add to any target.
+	Unknown []string
+	// Inputs are the files that were read or looked for.
+	Inputs []disk.Pin
+	// Shell is the part of the caller's environment that the file uses.
+	Shell map[string]string
+
+	shell map[string]string
+	// variables has every value that each may have.
+	variables map[string][]string
+	read      func(path string) ([]byte, error)
+}
+
+// Rule is all that the file says about one target, or one pattern.
+type Rule struct {
+	Target        string
+	Description   string
+	File          string
+	Line          int
+	Prerequisites []string
+	// Recipe is as it is written.
+	Recipe []string
+}
+
+// Names are those that make looks for, in its order.
+var Names = []string{"GNUmakefile", "makefile", "Makefile"}
+
+// Find returns the Makefile that make would use in a directory. The error is fs.ErrNotExist if there is none.
+func Find(dir string, shell map[string]string) (*Makefile, error) {
+	entries, _ := os.ReadDir(dir) // by listing, for file systems that ignore case
+	for _, name := range Names {
+		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name }) {
+			return Parse(filepath.Join(dir, name), shell, disk.Read)
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+// Parse reads a Makefile through the given function.
+func Parse(path string, shell map[string]string, read func(string) ([]byte, error)) (*Makefile, error) {
+	m := &Makefile{Path: path, Shell: map[string]string{}, shell: shell, variables: map[string][]string{}, read: read}
+	return m, m.file(path)
+}
+
+// Rule finds a target's rule, which is nil if it has none.
+func (m *Makefile) Rule(target string) *Rule {
+	if i := slices.IndexFunc(m.Rules, func(r *Rule) bool { return r.Target == target }); i >= 0 {
+		return m.Rules[i]
+	}
+	return nil
+}
+
+var assignment = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(?:export|override|private)\s+)*([^\s:=#]+?)\s*(:{0,3}=|[?+!]=)\s*(.*)$`)
+})
+
+// parser reads one file.
+type parser struct {
+	*Makefile
+	path string
+	line int
+	// open are the rules that a recipe line would belong to, and comment the ## line just above.
+	open    []*Rule
+	comment string
+	// defining is the variable between define and endef, and body its lines.
+	defining string
+	body     []string
+}
+
+func (m *Makefile) file(path string) error {
+	const mostFiles = 200
+	if slices.ContainsFunc(m.Inputs, func(p disk.Pin) bool { return p.Path == path }) {
+		return nil
+	} else if len(m.Inputs) >= mostFiles {
+		return fmt.Errorf("%s includes more than %d files", m.Path, mostFiles)
+	}
+	content, err := m.read(path)
+	if err != nil {
+		m.Inputs = append(m.Inputs, disk.Pin{Path: path})
+		return err
+	} else if slices.Contains(content, 0) {
+		return fmt.Errorf("%s is not UTF-8 (it looks like UTF-16), and make reads no other encoding", path)
+	}
+	m.Inputs = append(m.Inputs, disk.PinContent(path, content))
+	p, pending := &parser{Makefile: m, path: path}, ""
+	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n"), "\n")
+	for i, text := range lines {
+		if pending == "" {
+			p.line = i + 1
+		} else {
+			text = pending + strings.TrimLeft(text, " \t")
+		}
+		if trailing := len(text) - len(strings.TrimRight(text, `\`)); trailing%2 == 1 && i < len(lines)-1 {
+			pending = text[:len(text)-1] + " "
+			continue
+		}
+		if pending = ""; p.defining != "" {
+			p.define(text)
+		} else if err := p.statement(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) define(text string) {
+	if code, _ := cutComment(text); strings.TrimSpace(code) != "endef" {
+		p.body = append(p.body, text)
+		return
+	}
+	p.variables[p.defining] = append(p.variables[p.defining], strings.Join(p.body, "\n"))
+	p.defining, p.body = "", nil
+}
+
+func cutComment(text string) (code, comment string) {
+	if at := indexOutside(strings.ReplaceAll(text, `\#`, "__"), '#'); at >= 0 {
+		return text[:at], text[at:]
+	}
+	return text, ""
+}
+
+// indexOutside finds a byte that is not inside a reference.
+func indexOutside(text string, wanted byte) int {
+	for i := 0; i < len(text); i++ {
+		if text[i] == wanted {
+			return i
+		} else if end := referenceEnd(text, i); end > 0 {
+			i = end - 1
+		}
+	}
+	return -1
+}
+
+func (p *parser) statement(text string) error {
+	if recipe, is := strings.CutPrefix(text, "\t"); is && p.open != nil {
+		p.addRecipe(recipe)
+		return nil
+	}
+	code, comment := cutComment(text)
+	above := p.comment
+	code = strings.TrimSpace(code)
+	words := append(strings.Fields(strings.Replace(code, "(", " (", 1)), "", "")
+	if p.comment = ""; code == "" && strings.HasPrefix(comment, "##") {
+		p.comment = comment
+	}
+	switch match := assignment().FindStringSubmatch(code); {
+	case code == "":
+	case slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "else", "endif"}, words[0]):
+		p.Always = append(p.Always, p.Expand(code).Shell...)
+	case match != nil:
+		p.open = nil
+		p.assign(match[1], match[2], match[3])
+	case words[0] == "define" || words[1] == "define":
+		p.open, p.defining = nil, strings.TrimRight(words[slices.Index(words, "define")+1], ":+?=")
+	case slices.Contains([]string{"include", "-include", "sinclude"}, words[0]):
+		return p.include(strings.TrimPrefix(code, words[0]))
+	case slices.Contains([]string{"export", "unexport", "vpath", "undefine"}, words[0]):
+		p.Always = append(p.Always, p.Expand(code).Shell...)
+	case indexOutside(code, ':') >= 0:
+		p.rule(text, code, cmp.Or(comment, above), above)
+	case strings.HasPrefix(code, "$"):
+		found := p.Expand(code)
+		if p.Always = append(p.Always, found.Shell...); strings.Contains(found.Text, "$(eval") || strings.Contains(found.Text, ":") && !strings.Contains(code, "$(error") && !strings.Contains(code, "$(info") && !strings.Contains(code, "$(warning") {
+			p.Unknown = append(p.Unknown, fmt.Sprintf("%s:%d makes rules as it is read", filepath.Base(p.path), p.line))
+		}
+	default:
+		return fmt.Errorf("%s:%d: make expects a rule, an assignment, or a recipe that begins with a tab", p.path, p.line)
+	}
+	return nil
+}
+
+func (p *parser) addRecipe(line string) {
+	for _, r := range p.open {
+		if strings.TrimSpace(line) != "" {
+			r.Recipe = append(r.Recipe, strings.TrimSpace(line))
+		}
+	}
+}
+
+func (p *parser) assign(name, operator, value string) {
+	switch known := p.variables[name]; {
+	case name == ".RECIPEPREFIX" || strings.Contains(value, "$(eval"):
+		p.Unknown = append(p.Unknown, fmt.Sprintf("%s:%d changes how the file is read", filepath.Base(p.path), p.line))
+	case operator == "!=":
+		p.Always, value = append(p.Always, p.Expand(value).Text), "$(shell "+value+")"
+	case operator == "+=" && len(known) > 0:
+		known[len(known)-1] += " " + value
+		return
+	case operator[0] == ':':
+		found := p.Expand(value)
+		p.Always, value = append(p.Always, found.Shell...), strings.ReplaceAll(value, "$("+name+")", strings.Join(known, " "))
+	}
+	if !slices.Contains(p.variables[name], value) {
+		p.variables[name] = append(p.variables[name], value)
+	}
+}
+
+func (p *parser) include(names string) error {
+	found := p.Expand(names)
+	if p.open, p.Always = nil, append(p.Always, found.Shell...); !found.Exact {
+		p.Unknown = append(p.Unknown, fmt.Sprintf("%s:%d includes files that only make can name", filepath.Base(p.path), p.line))
+		return nil
+	}
+	for name := range strings.FieldsSeq(found.Text) {
+		path := disk.Absolute(name, filepath.Dir(p.Path), p.shell["HOME"])
+		paths, _ := filepath.Glob(path)
+		if !strings.ContainsAny(name, "*?[") {
+			paths = []string{path}
+		}
+		for _, path := range paths {
+			if err := p.file(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *parser) rule(text, code, comment, above string) {
+	colon := indexOutside(code, ':')
+	targets, rest := p.Expand(strings.TrimSuffix(code[:colon], "&")), strings.TrimLeft(code[colon:], ":")
+	if match := assignment().FindStringSubmatch(strings.TrimSpace(rest)); match != nil {
+		p.open = nil
+		p.assign(match[1], match[2], match[3]) // one more value that the variable may have
+		return
+	}
+	inline := ""
+	if at := indexOutside(rest, ';'); at >= 0 {
+		rest, inline, comment = rest[:at], text[indexOutside(text, ';')+1:], above
+	}
+	if at := indexOutside(rest, ':'); at >= 0 { // a static pattern rule
+		rest = rest[at+1:]
+	}
+	p.open, p.Always = []*Rule{}, slices.Concat(p.Always, targets.Shell, p.Expand(rest).Shell)
+	names := strings.Fields(targets.Text)
+	if !targets.Exact {
+		names = []string{"%"} // it could be any
+	}
+	for _, name := range names {
+		r := p.Rule(name)
+		if r == nil {
+			r = &Rule{Target: name, File: p.path, Line: p.line}
+			p.Rules = append(p.Rules, r)
+		}
+		r.Description = cmp.Or(r.Description, strings.TrimSpace(strings.TrimLeft(comment, "#")))
+		r.Prerequisites, p.open = append(r.Prerequisites, strings.ReplaceAll(rest, "|", " ")), append(p.open, r)
+	}
+	if strings.HasPrefix(code, ".PHONY") {
+		p.comment = above // which is often written above that
+	}
+	p.addRecipe(inline)
+}
