@@ -61,6 +61,13 @@ func TestEventsAreResumedAcrossAnEngineRestart(t *testing.T) {
 	}
 	wantIn(t, u.run("", "arbiter volumes"), "filled", "1.2 MB")
 
+	// On an engine of its own, whose memory of events nothing else fills, a kill from inside can be told from a stop.
+	u.env["DOCKER_CONFIG"] = testkit.EngineEnv()["DOCKER_CONFIG"]
+	testkit.Write(t, u.home, map[string]string{"killed/compose.yaml": "services: {app: {image: local/busybox, init: true, network_mode: none, command: sh -c 'sleep 0.3; kill -9 $$$$'}}"})
+	u.run("killed", "docker compose up")
+	said, _ := u.try("killed", "arbiter diagnose")
+	wantIn(t, said, "killed-app-1 was killed, with the exit code 137")
+
 	stop()
 	following.after("docker.engine.down", "")
 	u.startOwnEngine(dir)

@@ -50,7 +50,7 @@ func (a *App) MakeTargets(ctx context.Context, ref ProjectRef) (TargetList, erro
 	if err != nil {
 		return TargetList{}, err
 	}
-	m, err := builds.ReadMakefile(r.Path, a.caller.Env)
+	m, err := builds.ReadMakefile(r.Path, a.caller.Env, a.secrets)
 	return TargetList{builds.Targets(m)}, err
 }
 
@@ -72,7 +72,7 @@ func RunMake(request MakeRequest) Intent {
 		if err != nil {
 			return change.Plan{}, err
 		}
-		return builds.PlanRun(r.Project, request.Target, a.caller.Env, timeout)
+		return builds.PlanRun(r.Project, request.Target, a.caller.Env, a.secrets, timeout)
 	})
 }
 

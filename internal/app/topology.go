@@ -112,7 +112,8 @@ type SearchQuery struct {
 
 // Matches are resources, best first.
 type Matches struct {
-	Matches []topology.Match `json:"matches"`
+	Matches  []topology.Match `json:"matches"`
+	Warnings []string         `json:"warnings"`
 	More
 }
 
@@ -122,8 +123,8 @@ func (a *App) Search(ctx context.Context, query SearchQuery) (found Matches, err
 	if err != nil {
 		return found, err
 	}
-	chosen, _, err := a.selection(ctx, query.Project)
-	if err == nil {
+	chosen, warnings, err := a.selection(ctx, query.Project)
+	if found.Warnings = warnings; err == nil {
 		found.Matches, found.More, err = cut(chosen.Search(terms), query.Page)
 	}
 	return found, err
@@ -149,5 +150,7 @@ func (a *App) Resource(ctx context.Context, ref ResourceRef) (topology.Inspectio
 	if err != nil {
 		return topology.Inspection{}, err
 	}
-	return node.Inspect(), nil
+	found := node.Inspect()
+	found.Warnings = g.Warnings
+	return found, nil
 }

@@ -24,6 +24,7 @@ func (s *session) topologyCommand() *cobra.Command {
 				return err
 			} else if cmd.Flags().Changed("search") {
 				found, err := s.app.Search(cmd.Context(), app.SearchQuery{Query: search, Project: query.Project, Page: app.Whole})
+				defer s.warnInText(found.Warnings)
 				return show(s, found, err, renderMatches)
 			}
 			graph, err := s.app.Topology(cmd.Context(), query)
@@ -100,6 +101,7 @@ func (s *session) impactCommand() *cobra.Command {
 		Example: "  arbiter impact db\n  arbiter impact port 5432\n  arbiter impact project shop",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			found, err := s.app.Resource(cmd.Context(), app.ResourceRef{Type: topology.Type(optional(args[:len(args)-1])), ID: args[len(args)-1]})
+			defer s.warnInText(found.Warnings)
 			return show(s, found, err, renderInspection)
 		},
 	}

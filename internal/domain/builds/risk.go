@@ -16,7 +16,7 @@ var signs = []struct {
 	words []string
 }{
 	{change.Destructive, []string{
-		"down -v|--volumes", "volume rm|remove|prune", "system prune", "rm -r|--recursive", "dropdb", "drop database|table|schema", "truncate table",
+		"down -v|--volumes", "volume rm|remove|prune", "system prune", "rm -r|--recursive", "dropdb", "drop database|table|schema", "truncate", "manage.py flush",
 		"flushall|flushdb", "reset --hard", "git clean", "db:drop|db:reset|migrate:fresh|ecto.drop|ecto.reset", "migrate reset", "terraform|tofu|pulumi destroy", "mkfs|shred",
 	}},
 	{change.HighRisk, []string{"rm|rmi|prune|delete|-delete|destroy|kill|pkill|killall|sudo|down|push|publish|deploy|ssh", "terraform|tofu|kubectl apply"}},
@@ -44,7 +44,7 @@ type call []string
 // callsIn splits a line of shell. What the parser cannot read is taken as one command.
 func callsIn(line string) []call {
 	words := func(text string) call {
-		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(" \t\n\"';&|()", r) })
+		return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"';&|(),", r) })
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
@@ -65,11 +65,12 @@ func callsIn(line string) []call {
 }
 
 func isWord(word, wanted string) bool {
+	word = strings.ToLower(word)
 	// -r stands for any cluster of short flags that has it.
 	if len(wanted) == 2 && wanted[0] == '-' && len(word) > 1 && len(word) <= 4 && word[0] == '-' && word[1] != '-' {
 		return strings.Contains(word, wanted[1:])
 	}
-	return word == wanted || strings.HasPrefix(word, "/") && path.Base(word) == wanted
+	return word == wanted || (strings.HasPrefix(word, "/") || strings.HasPrefix(word, "./")) && path.Base(word) == wanted
 }
 
 // shows returns the words that match a sign, or nothing.

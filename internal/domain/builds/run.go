@@ -18,14 +18,15 @@ import (
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/docker"
+	"arbiter/internal/system/secret"
 )
 
 // MakeAction runs a Make target.
 const MakeAction change.Action = "make.run"
 
 // PlanRun plans one target, as the Makefile and all that it includes are now.
-func PlanRun(p projects.Project, name string, shell map[string]string, timeout time.Duration) (change.Plan, error) {
-	m, err := ReadMakefile(p.Path, shell)
+func PlanRun(p projects.Project, name string, shell map[string]string, secrets *secret.Masker, timeout time.Duration) (change.Plan, error) {
+	m, err := ReadMakefile(p.Path, shell, secrets)
 	if err != nil {
 		return change.Plan{}, err
 	}
@@ -104,6 +105,7 @@ func (r Run) Apply(ctx context.Context, run *change.Run) error {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	cmd.Env = append(cmd.Env, "PWD="+cmd.Dir, "AI_AGENT=make") // an arbiter in a recipe must not pass for a person
+	_, _ = ReadMakefile(cmd.Dir, r.Env, run.Secrets)           // only for its secrets
 	run.Secrets.LearnVariables(r.Env)
 	run.Secrets.LearnVariables(compose.Variables(cmd.Dir))
 

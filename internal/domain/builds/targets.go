@@ -12,6 +12,7 @@ import (
 	"arbiter/internal/fault"
 	"arbiter/internal/system/disk"
 	"arbiter/internal/system/makefile"
+	"arbiter/internal/system/secret"
 )
 
 // Target is something that make can be asked for.
@@ -32,13 +33,14 @@ type Target struct {
 }
 
 // ReadMakefile returns nil if the directory has none.
-func ReadMakefile(dir string, shell map[string]string) (*makefile.Makefile, error) {
+func ReadMakefile(dir string, shell map[string]string, secrets *secret.Masker) (*makefile.Makefile, error) {
 	m, err := makefile.Find(dir, shell)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil //nolint:nilnil // most projects have none
 	} else if err != nil {
 		return nil, fault.New(fault.InvalidProject, "%w", err)
 	}
+	secrets.Learn(m.Secrets()...)
 	return m, nil
 }
 
@@ -84,21 +86,28 @@ type reader struct {
 func (r *reader) target(rule *makefile.Rule) Target {
 	t := Target{Name: rule.Target, Description: rule.Description, File: rule.File, Line: rule.Line, Commands: rule.Recipe}
 	t.Dependencies = r.verdictOf(rule).needs
-	worst, seen := &verdict{}, map[*makefile.Rule]bool{}
+	worst, seen := &verdict{}, map[string]bool{}
 	worst.raise(change.LowRisk, "it shows no sign of changing anything that lasts")
 	var visit func(name string)
 	visit = func(name string) {
-		for _, each := range r.rulesFor(name) {
-			if seen[each] {
-				continue
-			}
-			seen[each] = true
+		// Patterns can make up names without end.
+		if seen[name] || len(seen) > 10*len(r.Rules)+1000 {
+			return
+		}
+		seen[name] = true
+		rules := r.rulesFor(name)
+		if guessed := r.Rule(makefile.Guessed); guessed != nil && len(rules) == 0 {
+			worst.raise(change.HighRisk, "the rule at line %d may be for %s", guessed.Line, name)
+		}
+		for _, each := range rules {
 			own := r.verdictOf(each)
+			before, after, _ := strings.Cut(each.Target, "%")
 			for _, needed := range own.needs {
-				visit(needed)
+				visit(strings.Replace(needed, "%", strings.TrimSuffix(strings.TrimPrefix(name, before), after), 1))
 			}
-			worst.raise(own.risk, "%s", own.why)
-			t.steps, t.LongRunning = append(t.steps, each), t.LongRunning || own.longRunning
+			if worst.raise(own.risk, "%s", own.why); !slices.Contains(t.steps, each) {
+				t.steps, t.LongRunning = append(t.steps, each), t.LongRunning || own.longRunning
+			}
 		}
 	}
 	// Make first brings the files that it reads up to date.
@@ -151,7 +160,10 @@ func (r *reader) verdictOf(rule *makefile.Rule) *verdict {
 	}
 	acts := false
 	for _, line := range rule.Recipe {
-		acts = r.judge(v, rule.Target, r.Expand(line).Text) || acts
+		found := r.Expand(line)
+		if acts = r.judge(v, rule.Target, found.Text) || acts; !found.Exact {
+			v.raise(change.HighRisk, "only make can work out what %s runs", rule.Target)
+		}
 	}
 	if risk, promises := riskOfName(rule.Target); acts && promises {
 		v.raise(risk, "going by the name %s", rule.Target)
@@ -173,9 +185,10 @@ func (r *reader) judge(v *verdict, where, line string) (acts bool) {
 		calls = append(calls, callsIn(strings.ReplaceAll(strings.TrimLeft(line, "@+- "), "\n", " "))...)
 	}
 	for _, c := range calls {
-		if c[0] == "make" {
-			r.follow(v, where, c, slices.ContainsFunc(calls, func(other call) bool { return other[0] == "cd" }))
-			continue
+		if at := slices.Index(c, "make"); at >= 0 {
+			if r.follow(v, where, c[at:], slices.ContainsFunc(calls, func(other call) bool { return other[0] == "cd" })); at == 0 {
+				continue
+			}
 		}
 		risk, words := c.risk()
 		v.raise(risk, "%s has `%s`", where, words)
@@ -187,10 +200,9 @@ func (r *reader) judge(v *verdict, where, line string) (acts bool) {
 func (r *reader) follow(v *verdict, where string, c call, elsewhere bool) {
 	known := false
 	for _, word := range c[1:] {
-		i := slices.IndexFunc(r.Rules, func(rule *makefile.Rule) bool { return strings.EqualFold(rule.Target, word) })
 		switch {
-		case i >= 0:
-			v.needs, known = append(v.needs, r.Rules[i].Target), true
+		case r.Rule(word) != nil:
+			v.needs, known = append(v.needs, word), true
 		case slices.Contains([]string{"-s", "--silent", "--no-print-directory"}, word) || strings.HasPrefix(word, "-j"):
 		default:
 			elsewhere = true

@@ -4,6 +4,7 @@ package diagnosis
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ const (
 	Stopped           Kind = "stopped"
 	NotRunning        Kind = "not_running"
 	Outdated          Kind = "outdated"
+	Starting          Kind = "starting"
+	Orphan            Kind = "orphan"
 )
 
 // Severity is error if it keeps something from working now.
@@ -57,6 +60,14 @@ type Finding struct {
 	// CausedBy names what it is probably only a symptom of.
 	CausedBy string   `json:"caused_by,omitempty" mask:"name"`
 	LogLines []string `json:"log_lines,omitempty"`
+}
+
+// mentions reports whether its log has any of the words, as a whole word.
+func (f Finding) mentions(words ...string) bool {
+	log := strings.Join(f.LogLines, "\n")
+	return slices.ContainsFunc(words, func(word string) bool {
+		return word != "" && regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(word)+`(\W|$)`).MatchString(log)
+	})
 }
 
 // Diagnosis is all that is wrong with a project, the likeliest cause first.
@@ -94,7 +105,8 @@ func Diagnose(ctx context.Context, s *projects.Service, p projects.Project, prof
 	e.checkOverride()
 	e.checkDrift(troubles)
 	e.checkConflicts()
-	d = Diagnosis{Project: p, Status: Healthy, Findings: slices.Concat(e.causes, e.explain(troubles), e.warnings)}
+	explained := e.explain(troubles)
+	d = Diagnosis{Project: p, Status: Healthy, Findings: slices.Concat(e.causes, explained, e.warnings)}
 	if len(e.Outdated) > 0 {
 		d.Findings = append(d.Findings, Finding{
 			Kind: Outdated, Severity: Warning, Hint: "Run `arbiter up`.",
@@ -121,7 +133,7 @@ func (e *examination) checkDrift(troubles []Finding) {
 		}
 		switch found.Kind {
 		case drift.Unreadable:
-			if f.Kind = InvalidProject; e.StaleOverride != "" {
+			if f.Kind = InvalidProject; e.StaleOverride != "" || found.Severity != drift.Critical {
 				continue
 			}
 		case drift.Unresolved, drift.Missing, drift.Empty, drift.NoEnv:
@@ -130,7 +142,7 @@ func (e *examination) checkDrift(troubles []Finding) {
 		}
 		// A service that names the variable as it fails has said what its trouble is.
 		for i, t := range troubles {
-			if found.Variable != "" && slices.ContainsFunc(t.LogLines, func(line string) bool { return strings.Contains(line, found.Variable) }) {
+			if t.mentions(found.Variable) && (len(found.Services) == 0 || slices.Contains(found.Services, t.Service)) {
 				f.Severity, f.Service, e.blamed[t.Service] = Error, t.Service, found.Variable
 			} else if f.Kind == MissingVariable && slices.Contains(found.Services, t.Service) && t.Kind != Stopped {
 				troubles[i].Hint = fmt.Sprintf("It uses %s, which has no value. %s", found.Variable, found.Fix)
@@ -154,6 +166,9 @@ func (e *examination) checkConflicts() {
 			continue // it is the other side that has the trouble
 		case c.Name != "":
 			f.Kind = NameConflict
+		case c.Owner != nil && e.isOrphan(c.Owner.DockerContainerID):
+			f.Kind, f.Message, f.Hint = Orphan, c.Message+"; the files no longer have that service", orphanHint
+			fallthrough
 		default:
 			f.Service, e.blamed[c.Claims[i].Service] = c.Claims[i].Service, fmt.Sprint("port ", c.Port)
 		}

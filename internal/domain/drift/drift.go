@@ -99,7 +99,7 @@ func Check(reading projects.Reading, audit bool) Report {
 	c.env, err = c.read(".env")
 	for _, name := range templates {
 		if c.template.name == "" {
-			c.template, _ = c.read(name) // nothing reads a template but people, so it may be in any state
+			c.readTemplate(name)
 		}
 	}
 	c.references = slices.DeleteFunc(compose.References(c.Request), func(r compose.Reference) bool {
@@ -139,6 +139,14 @@ func (c *comparison) read(name string) (envFile, error) {
 		f.variables, err = compose.ParseEnv(path, content, c.Request.Shell)
 	}
 	return f, err
+}
+
+func (c *comparison) readTemplate(name string) {
+	var err error
+	if c.template, err = c.read(name); err != nil {
+		c.template.variables = nil
+		c.findings = append(c.findings, Finding{Kind: Unreadable, Severity: Warning, Message: err.Error(), Fix: "A copy of it would not work as .env. Mend it."})
+	}
 }
 
 func (c *comparison) referencesTo(key string) []compose.Reference {

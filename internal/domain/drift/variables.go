@@ -14,7 +14,7 @@ import (
 
 // A password such as "postgres" is how local databases are meant to be run, so only what asks to be replaced counts.
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(<[^<>@]+>|(sk-)?x{3,}|\.{3}|todo|tbd|fixme|placeholder)$|change[-_ ]?(me|this|it)|replace[-_ ]?(me|this|with)|(^|[-_ ])(your|insert)[-_ ]|[-_]here$`)
+	return regexp.MustCompile(`(?i)^(<[^<>@]+>|(sk-)?x{3,}|\.{3}|tbd|fixme|placeholder)$|(^|[^a-z])(change|replace)[-_ ]?(me|this|it)([^a-z]|$)|^(replace[-_ ]with|your)[-_ ]|[-_]here$`)
 })
 
 func (c *comparison) checkVariables() {
@@ -35,19 +35,27 @@ func (c *comparison) checkVariables() {
 	for _, v := range c.template.variables {
 		_, has := c.env.find(v.Key)
 		// Where Compose names it, Compose either has a default or has been found wanting above.
-		if !has && v.Value != "" && len(c.referencesTo(v.Key)) == 0 && c.Request.Shell[v.Key] == "" {
+		if !has && (v.Value != "" || isPassword(v.Key)) && len(c.referencesTo(v.Key)) == 0 && c.Request.Shell[v.Key] == "" {
 			c.add(Missing, c.template.name, v, "Add it to .env.", "%s is in %s but not in .env", v.Key, c.template.name)
 		}
 	}
 	for _, v := range c.env.variables {
 		example, _ := c.template.find(v.Key)
 		defaulted := slices.ContainsFunc(c.referencesTo(v.Key), func(r compose.Reference) bool { return r.Default != "" || r.Required })
-		if v.Value == "" && example.Value != "" && !defaulted {
+		switch {
+		case v.Value == "" && !defaulted && example.Value != "":
 			c.add(Empty, ".env", v, "Give it a value.", "%s is empty, though %s gives it a value", v.Key, c.template.name)
-		} else if placeholder().MatchString(v.Value) && !c.isDerived(v) {
+		case v.Value == "" && !defaulted && isPassword(v.Key) && len(c.referencesTo(v.Key)) > 0:
+			c.add(Empty, ".env", v, "Give it a value.", "%s is empty", v.Key)
+		case placeholder().MatchString(v.Value) && !c.isDerived(v):
 			c.add(Placeholder, ".env", v, "Give it a real value.", "%s still has a placeholder for its value", v.Key)
 		}
 	}
+}
+
+// isPassword is true of the secrets that a template leaves blank because each person must choose them, not because they are optional.
+func isPassword(key string) bool {
+	return regexp.MustCompile(`(?i)^((POSTGRES|DB|DATABASE|MONGO\w*)_PASSWORD|(\w+_)?SECRET_KEY(_BASE)?|JWT_SECRET)$`).MatchString(key)
 }
 
 // isDerived reports whether a value only repeats another's placeholder, as a URL does a password.

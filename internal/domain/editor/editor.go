@@ -16,6 +16,7 @@ import (
 	"arbiter/internal/fault"
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
+	"arbiter/internal/system/dockerfile"
 	"arbiter/internal/system/makefile"
 	"arbiter/internal/system/secret"
 )
@@ -92,12 +93,30 @@ func (e *Editor) open(relative string) (f file, err error) {
 // learn finds the secrets of a file and of the .env beside it, which the project need not have read.
 func (e *Editor) learn(f file, content []byte) {
 	e.Secrets.LearnVariables(compose.Variables(filepath.Dir(f.path)))
-	if f.kind == Env {
+	switch f.kind {
+	case Env:
 		variables, _ := compose.ParseEnv(f.label, content, nil)
 		for _, v := range variables {
 			e.Secrets.Learn(secret.ValuesOf(v.Key, v.Value)...)
 		}
+	case Compose:
+		e.Secrets.Learn(compose.SecretsIn(content)...)
+	case Dockerfile:
+		e.Secrets.Learn(dockerfile.Parse(content).Secrets...)
+	case Makefile:
+		m, _ := e.parseMakefile(f, content) // as far as it can be read
+		e.Secrets.Learn(m.Secrets()...)
+	case Dockerignore:
 	}
+}
+
+func (e *Editor) parseMakefile(f file, content []byte) (*makefile.Makefile, error) {
+	return makefile.Parse(f.path, e.Request.Shell, func(path string) ([]byte, error) {
+		if path == f.path {
+			return content, nil
+		}
+		return disk.Read(path)
+	})
 }
 
 func checkText(label, text string) error {

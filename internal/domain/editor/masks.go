@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"arbiter/internal/fault"
+	"arbiter/internal/system/compose"
 	"arbiter/internal/system/secret"
 )
 
@@ -34,10 +35,31 @@ func like(original, text string) string {
 	return text
 }
 
-// maskedLine is a line as it was shown, with what each of its masks stands for.
+// maskedLine is a line that has masks.
 type maskedLine struct {
-	shown  string
+	index int
+	text  string
+	// under is the lines that it is indented under.
+	under string
+	// hidden is what each mask stands for, in a line that was shown.
 	hidden []string
+}
+
+// withMasks finds them. Only in YAML does indentation say whose a line is.
+func withMasks(lines []string, nested bool) []maskedLine {
+	var found []maskedLine
+	var above []string
+	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r\n")
+		if trimmed := strings.TrimSpace(line); nested && trimmed != "" && trimmed[0] != '#' {
+			above = append(slices.DeleteFunc(above, func(other string) bool { return indent(other) >= indent(line) }), line)
+		}
+		if strings.Contains(line, secret.Mask) {
+			found = append(found, maskedLine{index: i, text: line, under: strings.Join(above[:max(len(above)-1, 0)], "\n")})
+		}
+	}
+	return found
 }
 
 func keyOf(line string) string {
@@ -46,8 +68,8 @@ func keyOf(line string) string {
 	return strings.TrimPrefix(strings.TrimLeft(strings.TrimSpace(key), "#- "), "export ")
 }
 
-// maskedLines lays the masked text over the real one. It is empty if that cannot be done.
-func maskedLines(original, shown string) []maskedLine {
+// shownLines lays the masked text over the real one. It is empty if that cannot be done.
+func shownLines(original, shown string, nested bool) []maskedLine {
 	literals := strings.Split(shown, secret.Mask)
 	for i := range literals {
 		literals[i] = regexp.QuoteMeta(literals[i])
@@ -57,18 +79,55 @@ func maskedLines(original, shown string) []maskedLine {
 		return nil
 	}
 	hidden := pattern.FindStringSubmatch(original)
-	var lines []maskedLine
-	for line := range strings.Lines(shown) {
-		if n := strings.Count(line, secret.Mask); n > 0 && len(hidden) > n {
-			lines, hidden = append(lines, maskedLine{strings.TrimRight(line, "\r\n"), hidden[1 : n+1]}), hidden[n:]
-		}
+	if hidden == nil {
+		return nil
+	}
+	lines := withMasks(slices.Collect(strings.Lines(shown)), nested)
+	for i, line := range lines {
+		n := strings.Count(line.text, secret.Mask)
+		lines[i].hidden, hidden = hidden[1:n+1], hidden[n:]
 	}
 	return lines
 }
 
+// identities are the ways to tell that an edited line is one that was shown, the surest first.
+// Lines that one cannot tell apart keep their order if it is ordered, and are otherwise not guessed at.
+var identities = []struct {
+	of      func(maskedLine) string
+	ordered bool
+}{
+	{func(l maskedLine) string { return l.under + "\n" + l.text }, true},
+	{func(l maskedLine) string { return l.under + "\n" + keyOf(l.text) }, true},
+	{func(l maskedLine) string { return keyOf(l.text) }, false},
+}
+
+// fill puts secrets into the lines that can be told, and returns those that cannot.
+func fill(lines []string, known, masked []maskedLine) []maskedLine {
+	for _, identity := range identities {
+		for _, line := range slices.Clone(masked) {
+			differs := func(other maskedLine) bool { return identity.of(other) != identity.of(line) }
+			sources, rivals := slices.DeleteFunc(slices.Clone(known), differs), slices.DeleteFunc(slices.Clone(masked), differs)
+			parts := strings.Split(lines[line.index], secret.Mask)
+			alike := !slices.ContainsFunc(sources, func(k maskedLine) bool { return !slices.Equal(k.hidden, sources[0].hidden) })
+			if len(sources) == 0 || len(sources[0].hidden) != len(parts)-1 || !alike && (!identity.ordered || len(sources) != len(rivals)) {
+				continue
+			}
+			lines[line.index] = parts[0]
+			for n, value := range sources[0].hidden {
+				lines[line.index] += value + parts[n+1]
+			}
+			if masked = slices.DeleteFunc(masked, func(other maskedLine) bool { return other.index == line.index }); len(sources) >= len(rivals) {
+				known = slices.DeleteFunc(known, func(k maskedLine) bool { return k.index == sources[0].index })
+			}
+		}
+	}
+	return masked
+}
+
 // unmask puts the real secrets back into edited text. A mask keeps its meaning in an unchanged line, or in one with the same key.
 // The result must mask to the same text again, so that no edit can move a secret to where it would show.
-func unmask(masker *secret.Masker, label, original, edited string) (string, error) {
+func unmask(masker *secret.Masker, f file, original, edited string) (string, error) {
+	const advice = "Leave each " + secret.Mask + " as it was shown, under its key, or write a real value in its place."
 	if !strings.Contains(edited, secret.Mask) {
 		return edited, nil
 	}
@@ -76,42 +135,30 @@ func unmask(masker *secret.Masker, label, original, edited string) (string, erro
 	if edited == shown {
 		return original, nil
 	}
-	known, lines := maskedLines(original, shown), slices.Collect(strings.Lines(edited))
-	var masked []int
-	for i, line := range lines {
-		if strings.Contains(line, secret.Mask) {
-			masked = append(masked, i)
-		}
+	lines := slices.Collect(strings.Lines(edited))
+	masked := withMasks(lines, f.kind == Compose)
+	changed := slices.DeleteFunc(slices.Clone(masked), func(l maskedLine) bool { return slices.Contains(strings.Split(shown, "\n"), l.text) })
+	if left := fill(lines, shownLines(original, shown, f.kind == Compose), masked); len(left) > 0 {
+		return "", fault.New(fault.Invalid, "%s:%d: there is no telling which secret this mask stands for", f.label, left[0].index+1).Try("%s", advice)
 	}
-	// Lines that look alike keep their order. If some have gone there is no telling which, unless they hid the same.
-	restored := slices.Clone(lines)
-	for _, identity := range []func(string) string{func(line string) string { return strings.TrimRight(line, "\r\n") }, keyOf} {
-		for _, i := range slices.Clone(masked) {
-			same := func(line string) bool { return identity(line) == identity(lines[i]) }
-			sources := slices.DeleteFunc(slices.Clone(known), func(k maskedLine) bool { return !same(k.shown) })
-			rivals := slices.DeleteFunc(slices.Clone(masked), func(other int) bool { return !same(lines[other]) })
-			parts := strings.Split(lines[i], secret.Mask)
-			if len(sources) == 0 || len(sources[0].hidden) != len(parts)-1 ||
-				len(sources) != len(rivals) && slices.ContainsFunc(sources, func(k maskedLine) bool { return !slices.Equal(k.hidden, sources[0].hidden) }) {
-				continue
-			}
-			restored[i] = parts[0]
-			for n, value := range sources[0].hidden {
-				restored[i] += value + parts[n+1]
-			}
-			if masked = slices.DeleteFunc(masked, func(other int) bool { return other == i }); len(sources) >= len(rivals) {
-				at := slices.IndexFunc(known, func(k maskedLine) bool { return same(k.shown) })
-				known = slices.Delete(known, at, at+1)
-			}
-		}
-	}
-	const advice = "Leave each " + secret.Mask + " under the key that it was shown with, or write a real value in its place."
-	if len(masked) > 0 {
-		return "", fault.New(fault.Invalid, "%s:%d: there is no telling which secret this mask stands for", label, masked[0]+1).Try("%s", advice)
-	}
-	result := strings.Join(restored, "")
+	result := strings.Join(lines, "")
 	if masker.Text(result) != masker.Text(edited) {
-		return "", fault.New(fault.Invalid, "%s: a secret would end up where it is no longer masked", label).Try("%s", advice)
+		return "", fault.New(fault.Invalid, "%s: a secret would end up where it is no longer masked", f.label).Try("%s", advice)
+	}
+	for _, line := range changed {
+		if key := keyOf(line.text); f.kind == Env && !slices.Equal(secretsOf(key, original), secretsOf(key, result)) {
+			return "", fault.New(fault.Invalid, "%s:%d: the edit round the mask would change the secret itself", f.label, line.index+1).Try("%s", advice)
+		}
 	}
 	return result, nil
+}
+
+func secretsOf(key, env string) []string {
+	variables, _ := compose.ParseEnv("", []byte(env), nil)
+	for _, v := range variables {
+		if v.Key == key {
+			return secret.ValuesOf(key, v.Value)
+		}
+	}
+	return nil
 }

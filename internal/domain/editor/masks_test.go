@@ -14,13 +14,14 @@ func TestMasksGoBackToTheirSecrets(t *testing.T) {
 		"B_TOKEN=\"<redacted>\"\nA_TOKEN=<redacted>\n":      "B_TOKEN=\"second one\"\nA_TOKEN=first\n",
 		"A_TOKEN=new\nURL=postgres://u:<redacted>@h:2/y\n":  "A_TOKEN=new\nURL=postgres://u:pw@h:2/y\n",
 		"# A_TOKEN=<redacted>\nexport A_TOKEN=<redacted>":   "# A_TOKEN=older\nexport A_TOKEN=first",
+		"B_TOKEN=\"<redacted>x\"\n":                         "",
 		"RENAMED=<redacted>\n":                              "",
 		"URL=<redacted>\n":                                  "",
 		"A_TOKEN=<redacted><redacted>\n":                    "",
 		"export A_TOKEN=<redacted>\n":                       "",
 		"URL=postgres://u:<redacted>@h:1/x\nB=<redacted>\n": "",
 	} {
-		if got, err := unmask(&secret.Masker{}, ".env", original, edited); got != want || (err == nil) != (want != "") {
+		if got, err := unmask(&secret.Masker{}, file{kind: Env}, original, edited); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q became %q, %v", edited, got, err)
 		}
 	}
@@ -38,9 +39,25 @@ func TestEditingAroundMasksKeepsEverySecret(t *testing.T) {
 		}
 		at := rng.IntN(len(original) + 1)
 		before, after := strings.Join(original[:at], ""), strings.Join(original[at:], "")
-		got, err := unmask(masker, ".env", before+after, masker.Text(before)+"NEW=1\n"+masker.Text(after))
+		got, err := unmask(masker, file{kind: Env}, before+after, masker.Text(before)+"NEW=1\n"+masker.Text(after))
 		if want := before + "NEW=1\n" + after; got != want {
 			t.Fatalf("seed %d: %v\n%s\nbecame\n%s", seed, err, want, got)
+		}
+	}
+}
+
+func TestServicesThatSwapPlacesKeepTheirOwnSecrets(t *testing.T) {
+	service := func(name, password string) string {
+		return "  " + name + ":\n    environment:\n      DB_PASSWORD: " + password + "\n"
+	}
+	original := service("shop", "first") + service("blog", "second")
+	for edited, want := range map[string]string{
+		service("blog", secret.Mask) + service("shop", secret.Mask):  service("blog", "second") + service("shop", "first"),
+		service("news", secret.Mask) + service("shop", secret.Mask):  service("news", "second") + service("shop", "first"),
+		service("news", secret.Mask) + service("store", secret.Mask): "",
+	} {
+		if got, err := unmask(&secret.Masker{}, file{kind: Compose}, original, edited); got != want {
+			t.Errorf("%q became %q, %v", edited, got, err)
 		}
 	}
 }

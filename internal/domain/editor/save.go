@@ -18,7 +18,6 @@ import (
 	"arbiter/internal/system/compose"
 	"arbiter/internal/system/disk"
 	"arbiter/internal/system/dockerfile"
-	"arbiter/internal/system/makefile"
 )
 
 // Update is the action that saves a file.
@@ -43,7 +42,7 @@ func (e *Editor) PlanSave(ctx context.Context, relative, content, expected strin
 	if content = strings.TrimPrefix(content, byteOrderMark); !strings.Contains(plain(original), "\r\n") {
 		content = strings.ReplaceAll(content, "\r\n", "\n")
 	}
-	if content, err = unmask(e.Secrets, relative, plain(original), content); err != nil {
+	if content, err = unmask(e.Secrets, f, plain(original), content); err != nil {
 		return change.Plan{}, err
 	}
 	after := []byte(like(original, content))
@@ -76,12 +75,7 @@ func (e *Editor) validate(ctx context.Context, f file, content []byte, plan *cha
 		}
 		return err
 	case Makefile:
-		_, err = makefile.Parse(f.path, e.Request.Shell, func(path string) ([]byte, error) {
-			if path == f.path {
-				return content, nil
-			}
-			return disk.Read(path)
-		})
+		_, err = e.parseMakefile(f, content)
 		return err
 	case Dockerfile:
 		return e.validateDockerfile(f, content, plan)

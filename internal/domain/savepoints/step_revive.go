@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 
 	"arbiter/internal/change"
+	"arbiter/internal/fault"
 	"arbiter/internal/system/docker"
 )
 
@@ -32,7 +34,17 @@ func (r Revive) Describe() change.Description {
 }
 
 // Ready implements change.Step.
-func (Revive) Ready(context.Context, []change.Step) error { return nil }
+func (r Revive) Ready(ctx context.Context, _ []change.Step) error {
+	engine := docker.Connect(r.Endpoint)
+	defer engine.Close()
+	now, err := volumesByName(ctx, engine)
+	for _, v := range r.Volumes {
+		if other, exists := now[v.Name]; exists && (other.Driver != v.Driver || !maps.Equal(other.Options, v.Options)) {
+			return fault.New(fault.Stale, "%s is now a volume of another kind", v.Name).Try("Remove that one first.")
+		}
+	}
+	return err
+}
 
 // Apply implements change.Step.
 func (r Revive) Apply(ctx context.Context, _ *change.Run) (err error) {

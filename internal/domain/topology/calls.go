@@ -77,6 +77,8 @@ type Need struct {
 	// Declared is true for depends_on. Otherwise How says how the call is known.
 	Declared bool
 	How      string
+	// Words are what a log would call it.
+	Words []string
 }
 
 // NeedsOf lists what a service needs. A port stands for the service behind it, if there is one.
@@ -87,7 +89,7 @@ func (g *Graph) NeedsOf(projectID, service string) []Need {
 	}
 	var needs []Need
 	for _, e := range n.out {
-		need := Need{e.to, e.Relationship == DependsOn, e.Detail}
+		need := Need{e.to, e.Relationship == DependsOn, e.Detail, append([]string{strings.TrimPrefix(e.Detail, "by "), e.to.Label}, e.to.aliases...)}
 		if behind := e.to.sources(Exposes); len(behind) == 1 && !e.to.live {
 			need.Node = behind[0]
 		}

@@ -67,6 +67,7 @@ type Inspection struct {
 	Node          Node              `json:"node"`
 	Relationships []Edge            `json:"relationships" mask:"name"`
 	Related       []Node            `json:"related"`
+	Warnings      []string          `json:"warnings"`
 	Impact        []change.Affected `json:"impact" mask:"name" jsonschema:"what would be hurt if it stopped or went"`
 }
 

@@ -97,27 +97,3 @@ func (s source) showsIn(name, text string) bool {
 	}, template.WithoutLogging)
 	return err != nil || strings.Contains(result, mark)
 }
-
-// Variable is one assignment of an env file. Its value may be a secret.
-type Variable struct {
-	Key, Value string
-	Line       int
-}
-
-// ParseEnv reads an env file as Compose does, in the order of its lines. Its error never quotes a value.
-func ParseEnv(path string, content []byte, shell map[string]string) ([]Variable, error) {
-	values, err := parseEnv(path, content, scope{values: shell}.lookup)
-	var all []Variable
-	for _, a := range assignments(content) {
-		all = append(slices.DeleteFunc(all, func(earlier Variable) bool { return earlier.Key == a.key }), Variable{a.key, values[a.key], a.line})
-	}
-	return all, err
-}
-
-// CheckYAML says why a file is not YAML.
-func CheckYAML(path string, content []byte) error {
-	if _, err := parseDocuments(content); err != nil {
-		return syntaxError(path, content, err)
-	}
-	return nil
-}

@@ -52,6 +52,8 @@ type Details struct {
 	// RandomPorts means that each start publishes other host ports.
 	RandomPorts bool
 	tty         bool
+	// oddStop means that it is stopped with a signal that others reload on.
+	oddStop bool
 	// probed is when the latest health check ended, and probeInterval how long after that the next begins.
 	probed        time.Time
 	probeInterval time.Duration
@@ -87,6 +89,7 @@ func (e *Engine) Inspect(ctx context.Context, id string) (Details, error) {
 	if host := result.Container.HostConfig; host != nil {
 		details.readHost(host)
 	}
+	details.oddStop = strings.Contains(config.StopSignal, "HUP") || strings.Contains(config.StopSignal, "USR")
 	details.StartedAt, _ = time.Parse(time.RFC3339Nano, state.StartedAt)
 	details.FinishedAt, _ = time.Parse(time.RFC3339Nano, state.FinishedAt)
 	if health := state.Health; health != nil && state.Running && health.Status != container.NoHealthcheck {
@@ -140,15 +143,24 @@ func (e *Engine) Written(ctx context.Context, id string) ([]string, error) {
 	return paths, err
 }
 
-// WasStopped reports whether someone has signalled a container since it last started, as far as the engine's
+// WasStopped reports whether someone has told a container to stop since it last started, as far as the engine's
 // short memory of events goes. A server that shuts down cleanly looks otherwise just like a job that finished.
 func (e *Engine) WasStopped(ctx context.Context, id string, details Details) (bool, error) {
-	until := details.FinishedAt
-	if details.State.Up() {
-		until = time.Now()
-	} else if !until.After(details.StartedAt) {
-		return false, nil // it ended before the engine had noted its start
+	stopped, _, err := e.Ending(ctx, id, details)
+	return stopped, err
+}
+
+// Ending is WasStopped that also says whether the engine remembers the container's end, so that no stop means there was none.
+func (e *Engine) Ending(ctx context.Context, id string, details Details) (stopped, remembered bool, err error) {
+	if !details.State.Up() && !details.FinishedAt.After(details.StartedAt) {
+		return false, true, nil // it ended before the engine had noted its start
 	}
-	kills, err := e.events(ctx, details.StartedAt, until, client.Filters{}.Add("container", id).Add("event", "kill"))
-	return len(kills) > 0, err
+	reloads := []string{"1", "10", "12"} // HUP, USR1 and USR2 on Linux
+	// A signal can be logged after the end that it caused.
+	events, err := e.events(ctx, details.StartedAt, time.Now(), client.Filters{}.Add("container", id).Add("event", "kill", "die"))
+	for _, event := range events {
+		remembered = remembered || event.Action == "die"
+		stopped = stopped || event.Action == "kill" && (details.oddStop || !slices.Contains(reloads, event.Attributes["signal"]))
+	}
+	return stopped, remembered, err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/moby/buildkit/frontend/dockerfile/instructions"
@@ -22,6 +23,8 @@ import (
 type File struct {
 	Stages   []Stage   `json:"stages"`
 	Findings []Finding `json:"findings"`
+	// Secrets are the values of ENV, and of ARG above the first FROM, under a secret's name.
+	Secrets []string `json:"-"`
 }
 
 // Stage is one FROM and what follows it. User, Cmd and ExposedPorts include what it has from an earlier stage.
@@ -68,7 +71,7 @@ func lineOf(ranges []parser.Range) int {
 }
 
 // matters are the rules of BuildKit's linter that are about more than style.
-var matters = []string{"DuplicateStageName", "ReservedStageName", "MultipleInstructionsDisallowed", "UndefinedArgInFrom"}
+var matters = []string{"DuplicateStageName", "ReservedStageName", "MultipleInstructionsDisallowed"}
 
 // Parse never fails: what keeps a file from being built is a Confirmed finding.
 func Parse(content []byte) File {
@@ -94,7 +97,11 @@ func Parse(content []byte) File {
 		if located, ok := errors.AsType[*parser.LocationError](err); ok && len(located.Locations) > 0 {
 			line = lineOf(located.Locations[0])
 		}
-		f.Note(Confirmed, line, "%v", err)
+		severity := Confirmed
+		if frontend, _, _, named := parser.DetectSyntax(content); named && !strings.Contains(frontend, "docker/dockerfile") {
+			severity = Possible // another frontend may know more instructions
+		}
+		f.Note(severity, line, "%v", err)
 		return f
 	}
 	var defaults []string
@@ -102,11 +109,14 @@ func Parse(content []byte) File {
 	for _, arg := range globals {
 		for _, pair := range arg.Args {
 			value, _, _ := lexer.ProcessWord(pair.ValueString(), shell.EnvsFromSlice(defaults))
-			defaults = append(defaults, pair.Key+"="+value)
+			defaults, f.Secrets = append(defaults, pair.Key+"="+value), append(f.Secrets, secret.ValuesOf(pair.Key, value)...)
 		}
 	}
 	for _, stage := range stages {
-		base, _, _ := lexer.ProcessWord(stage.BaseName, shell.EnvsFromSlice(defaults))
+		base, undeclared, _ := lexer.ProcessWord(stage.BaseName, shell.EnvsFromSlice(defaults))
+		if base == "" && len(undeclared) > 0 {
+			f.Note(Confirmed, lineOf(stage.Location), "no ARG above the first FROM declares %s", stage.BaseName)
+		}
 		f.addStage(stage, base)
 	}
 	if last := f.Stages[len(f.Stages)-1]; last.User == "root" || last.User == "0" {
@@ -139,7 +149,12 @@ func (f *File) addStage(stage instructions.Stage, base string) {
 			s.CopiesAll = s.CopiesAll || c.From == "" && slices.ContainsFunc(c.SourcePaths, func(p string) bool { return path.Clean(p) == "." })
 		case *instructions.EnvCommand:
 			for _, pair := range c.Env {
-				if secret.IsKey(pair.Key) && strings.Trim(pair.Value, `"'`) != "" {
+				value := strings.Trim(pair.Value, `"'`)
+				_, notSwitch := strconv.ParseBool(value)
+				if secret.IsKey(pair.Key) && value != "" && notSwitch != nil && !strings.HasPrefix(pair.Key, "GPG_KEY") { // which is a public fingerprint
+					if value[0] != '$' {
+						f.Secrets = append(f.Secrets, value)
+					}
 					f.Note(Warning, lineOf(c.Location()), "ENV puts %s into the image, where anyone who has that can read it", pair.Key)
 				}
 			}

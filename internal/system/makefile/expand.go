@@ -40,14 +40,14 @@ func referenceEnd(text string, at int) int {
 type expander struct {
 	*Makefile
 	Expansion
-	// active are the variables being expanded, and budget how many more references may be, so that none can blow up.
-	active []string
-	budget int
+	// active are the variables being expanded, and budget and room how many more references and bytes may be, so that none can blow up.
+	active       []string
+	budget, room int
 }
 
 // Expand fills in variables. One that has several possible values gives them all, on lines of their own.
 func (m *Makefile) Expand(text string) Expansion {
-	e := &expander{Makefile: m, Expansion: Expansion{Exact: true}, budget: 2000}
+	e := &expander{Makefile: m, Expansion: Expansion{Exact: true}, budget: 2000, room: 1 << 20}
 	e.Text = e.expand(text)
 	return e.Expansion
 }
@@ -74,7 +74,7 @@ func (e *expander) expand(text string) string {
 
 func (e *expander) reference(inner string) string {
 	const deepest = 50
-	if e.budget--; e.budget < 0 || len(e.active) > deepest || len(inner) > 1<<16 || slices.Contains(e.active, inner) {
+	if e.budget--; e.budget < 0 || e.room < 0 || len(e.active) > deepest || len(inner) > 1<<16 || slices.Contains(e.active, inner) {
 		e.Exact = false
 		return "$(unknown)"
 	}
@@ -125,6 +125,7 @@ func (e *expander) variable(name string) string {
 		return builtIn[name]
 	}
 	for i, value := range values {
+		e.room -= len(value)
 		values[i] = e.expand(value)
 	}
 	return strings.Join(slices.Compact(values), "\n")

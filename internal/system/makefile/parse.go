@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"sync"
 
 	"arbiter/internal/system/disk"
+	"arbiter/internal/system/secret"
 )
 
 // Makefile is a file with all that it includes.
@@ -33,7 +35,9 @@ type Makefile struct {
 	shell map[string]string
 	// variables has every value that each may have.
 	variables map[string][]string
-	read      func(path string) ([]byte, error)
+	// exported are expanded for every recipe. The empty name stands for all.
+	exported []string
+	read     func(path string) ([]byte, error)
 }
 
 // Rule is all that the file says about one target, or one pattern.
@@ -46,6 +50,9 @@ type Rule struct {
 	// Recipe is as it is written.
 	Recipe []string
 }
+
+// Guessed is the target of the rules whose names only make can work out.
+const Guessed = "$(unknown)"
 
 // Names are those that make looks for, in its order.
 var Names = []string{"GNUmakefile", "makefile", "Makefile"}
@@ -64,7 +71,26 @@ func Find(dir string, shell map[string]string) (*Makefile, error) {
 // Parse reads a Makefile through the given function.
 func Parse(path string, shell map[string]string, read func(string) ([]byte, error)) (*Makefile, error) {
 	m := &Makefile{Path: path, Shell: map[string]string{}, shell: shell, variables: map[string][]string{}, read: read}
-	return m, m.file(path)
+	err := m.file(path)
+	for _, name := range slices.Sorted(maps.Keys(m.variables)) {
+		if slices.Contains(m.exported, name) || slices.Contains(m.exported, "") || m.Rule(".EXPORT_ALL_VARIABLES") != nil {
+			m.Always = append(m.Always, m.Expand("$("+name+")").Shell...)
+		}
+	}
+	return m, err
+}
+
+// Secrets are the values of the variables that have a secret's name.
+func (m *Makefile) Secrets() []string {
+	var found []string
+	for name, values := range m.variables {
+		for _, value := range values {
+			if !strings.Contains(value, "$") {
+				found = append(found, secret.ValuesOf(name, strings.Trim(value, `"' `))...)
+			}
+		}
+	}
+	return found
 }
 
 // Rule finds a target's rule, which is nil if it has none.
@@ -90,6 +116,7 @@ type parser struct {
 	// defining is the variable between define and endef, and body its lines.
 	defining string
 	body     []string
+	nested   int
 }
 
 func (m *Makefile) file(path string) error {
@@ -129,12 +156,18 @@ func (m *Makefile) file(path string) error {
 }
 
 func (p *parser) define(text string) {
-	if code, _ := cutComment(text); strings.TrimSpace(code) != "endef" {
+	switch append(strings.Fields(text), "")[0] {
+	case "define":
+		p.nested++
+	case "endef":
+		p.nested--
+	}
+	if p.nested >= 0 {
 		p.body = append(p.body, text)
 		return
 	}
 	p.variables[p.defining] = append(p.variables[p.defining], strings.Join(p.body, "\n"))
-	p.defining, p.body = "", nil
+	p.defining, p.body, p.nested = "", nil, 0
 }
 
 func cutComment(text string) (code, comment string) {
@@ -167,6 +200,12 @@ func (p *parser) statement(text string) error {
 	words := append(strings.Fields(strings.Replace(code, "(", " (", 1)), "", "")
 	if p.comment = ""; code == "" && strings.HasPrefix(comment, "##") {
 		p.comment = comment
+	}
+	if words[0] == "export" {
+		p.exported = append(p.exported, strings.FieldsFunc(code, func(r rune) bool { return strings.ContainsRune(" \t:?+=", r) })[1:]...)
+		if words[1] == "" {
+			p.exported = append(p.exported, "")
+		}
 	}
 	switch match := assignment().FindStringSubmatch(code); {
 	case code == "":
@@ -213,7 +252,11 @@ func (p *parser) assign(name, operator, value string) {
 		return
 	case operator[0] == ':':
 		found := p.Expand(value)
-		p.Always, value = append(p.Always, found.Shell...), strings.ReplaceAll(value, "$("+name+")", strings.Join(known, " "))
+		p.Always = append(p.Always, found.Shell...)
+		if own := "$(" + name + ")"; strings.Contains(value, own) && len(known) > 0 { // it adds to itself
+			known[len(known)-1] = strings.ReplaceAll(strings.Replace(value, own, known[len(known)-1], 1), own, "")
+			return
+		}
 	}
 	if !slices.Contains(p.variables[name], value) {
 		p.variables[name] = append(p.variables[name], value)
@@ -244,7 +287,7 @@ func (p *parser) include(names string) error {
 func (p *parser) rule(text, code, comment, above string) {
 	colon := indexOutside(code, ':')
 	targets, rest := p.Expand(strings.TrimSuffix(code[:colon], "&")), strings.TrimLeft(code[colon:], ":")
-	if match := assignment().FindStringSubmatch(strings.TrimSpace(rest)); match != nil {
+	if match := assignment().FindStringSubmatch(strings.TrimSpace(rest)); match != nil && !strings.Contains(match[1], ";") {
 		p.open = nil
 		p.assign(match[1], match[2], match[3]) // one more value that the variable may have
 		return
@@ -259,7 +302,7 @@ func (p *parser) rule(text, code, comment, above string) {
 	p.open, p.Always = []*Rule{}, slices.Concat(p.Always, targets.Shell, p.Expand(rest).Shell)
 	names := strings.Fields(targets.Text)
 	if !targets.Exact {
-		names = []string{"%"} // it could be any
+		names = []string{Guessed}
 	}
 	for _, name := range names {
 		r := p.Rule(name)

@@ -51,6 +51,8 @@ func separatorLength(key, rest string) int {
 	switch {
 	case strings.HasPrefix(spaced, "=>"):
 		value = spaced[2:]
+	case strings.HasPrefix(spaced, ":="), strings.HasPrefix(spaced, "?="), strings.HasPrefix(spaced, "+="): // as in a Makefile
+		value = spaced[2:]
 	case strings.HasPrefix(rest, "="):
 		return 1
 	case strings.HasPrefix(spaced, "="):

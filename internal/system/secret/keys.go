@@ -65,6 +65,10 @@ func ValuesOf(key, value string) []string {
 			found = append(found, match[2])
 		}
 	}
+	// A token can stand where a user's name would, as in a Sentry DSN.
+	if parsed, err := url.Parse(value); err == nil && len(parsed.User.Username()) >= 16 {
+		found = append(found, parsed.User.Username())
+	}
 	for field := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" ;&?", r) }) {
 		if name, inner, ok := strings.Cut(field, "="); ok && inner != "" && IsKey(name) {
 			found = append(found, inner)

@@ -1,0 +1,90 @@
+package topology
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"arbiter/internal/domain/containers"
+	"arbiter/internal/system/docker"
+	"arbiter/internal/system/helper"
+)
+
+func (b *builder) addEngine(ctx context.Context, s *containers.Service) error {
+	all := slices.DeleteFunc(slices.Clone(b.Snapshot.Containers), helper.Is)
+	details, stopped := make([]docker.Details, len(all)), make([]bool, len(all))
+	var images []docker.Image
+	var volumes []docker.Volume
+	var networks []docker.Network
+	var group errgroup.Group
+	group.SetLimit(8)
+	group.Go(func() (err error) { images, err = s.Engine.Images(ctx); return err })
+	group.Go(func() (err error) { volumes, err = s.Engine.Volumes(ctx); return err })
+	group.Go(func() (err error) { networks, err = s.Engine.Networks(ctx); return err })
+	for i, c := range all {
+		group.Go(func() error {
+			details[i], _ = s.Inspect(ctx, c) // one that has just gone keeps what the listing said
+			if details[i].Crashed() {
+				stopped[i], _ = s.Engine.WasStopped(ctx, c.ID, details[i])
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, image := range slices.DeleteFunc(images, func(i docker.Image) bool { return helper.Labelled(i.Labels) }) {
+		n := b.node(Image, image.ID, image.Name())
+		n.Status, n.Attributes.Bytes = Unused, image.Bytes
+		for _, tag := range image.Tags {
+			b.byTag[tag], n.aliases = n, append(n.aliases, tag, strings.TrimSuffix(tag, ":latest"))
+		}
+	}
+	for _, v := range volumes {
+		n := b.node(Volume, v.Name, v.Name)
+		if n.Status, n.Attributes = Unused, (Attributes{Driver: v.Driver, ComposeName: v.Project}); v.Anonymous() {
+			n.Label = docker.ShortID(v.Name)
+		}
+	}
+	for _, network := range networks {
+		n := b.node(Network, network.Name, network.Name)
+		n.Status, n.aliases = Unused, []string{network.ID}
+		n.Attributes = Attributes{Driver: network.Driver, ComposeName: network.Project, Subnets: strings.Trim(fmt.Sprint(network.Subnets), "[]")}
+	}
+	for i, c := range all {
+		b.details[c.ID] = details[i]
+		b.addContainer(c, details[i], stopped[i])
+	}
+	for _, c := range all {
+		for _, id := range b.details[c.ID].Joins {
+			link(b.find(Container, c.ID), DependsOn, b.find(Container, id), "lives in its namespaces")
+		}
+	}
+	return nil
+}
+
+func (b *builder) addContainer(c docker.Container, d docker.Details, stopped bool) {
+	n := b.node(Container, c.ID, c.Name)
+	n.Status, n.live = cmp.Or(d.Condition(), string(c.State)), c.State.Up()
+	n.troubled = d.Health == docker.Unhealthy || c.State == docker.Restarting || d.Error != "" || d.Crashed() && !stopped
+	n.Attributes = Attributes{Image: c.Image, Command: c.Command, ExitCode: d.ExitCode, ComposeName: c.Project()}
+	used := func(relationship Relationship, other *Node, detail string) {
+		if link(n, relationship, other, detail); other != nil {
+			other.Status = InUse
+		}
+	}
+	used(Uses, b.find(Image, c.ImageID), "")
+	for _, m := range c.Mounts {
+		if m.Type == docker.VolumeMount {
+			used(Mounts, b.find(Volume, m.Source), m.Target)
+		}
+	}
+	for _, network := range slices.Sorted(maps.Keys(c.Networks)) {
+		used(ConnectedTo, b.find(Network, network), "")
+	}
+}
