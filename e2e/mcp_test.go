@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"arbiter/internal/app"
@@ -154,6 +153,7 @@ const leakyProject = `services:
       DB_PASSWORD: canary9
       CACHE: redis://:canary2@r
     secrets: [pw]
+    volumes: [data:/data]
     ports: ["%[1]d:80"]
     dns_opt:
       - --requirepass
@@ -166,6 +166,7 @@ const leakyProject = `services:
     command: httpd -f
     ports: ["${WEB}:80"]
 secrets: {pw: {file: pw.txt}}
+volumes: {data: {}}
 `
 
 // Every tool in the catalog must have a call here, so a new one cannot go untested for leaks.
@@ -175,6 +176,9 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 		"leaky/compose.yaml":             fmt.Sprintf(leakyProject, port),
 		"leaky/.env":                     fmt.Sprintf("API_TOKEN=canary12\nWEB=%d\nDATABASE_URL=postgres://app:canary1@localhost:%d/x\nDSN=host=db password=canary3", port+1, port),
 		"leaky/.arbiter/stacks/all.yaml": "members: [{path: ., env_overrides: {SMTP_PASS: canary13, DB: 'mysql://u:canary14@db'}}]",
+		"leaky/.env.example":             "API_TOKEN=\nMISSING=\n",
+		"leaky/Dockerfile":               "FROM local/busybox\nENV DB_PASSWORD=canary17\n",
+		"leaky/Makefile":                 "login:\n\t@true --token canary18 canary12\n",
 		"leaky/pw.txt":                   "canary16\n",
 		"broken/compose.yaml":            "services: {}\n", "broken/.env": "PW=\"canary7\n",
 	})
@@ -189,7 +193,8 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 	for _, command := range []string{
 		"register ../broken", "inspect ../broken", "plan", "up --yes", "", "ports", fmt.Sprint("ports ", port), "processes --all", "containers",
 		"logs", "conflicts", "history", "undo --dry-run", "env", "stack list", "stack inspect all", "stack switch all --dry-run",
-		fmt.Sprint("ports kill --dry-run ", port),
+		fmt.Sprint("ports kill --dry-run ", port), "savepoint create", "savepoint list", "rollback latest --dry-run", "diagnose", "config drift",
+		"topology", "events",
 	} {
 		for _, form := range []string{"", " --json"} {
 			text, _ := u.try("leaky", "arbiter "+command+form)
@@ -199,8 +204,12 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 	wantIn(t, said, "Done and verified", "postgres://app:<redacted>@localhost", "db url: postgres://u:<redacted>@db/x", "--token <redacted>", "-p<redacted>")
 
 	client, project, stack := u.agent("leaky", "", nil), `{"identifier": "leaky"}`, `{"identifier": "all"}`
-	applied := fmt.Sprintf(`{"approval_id": %q}`, ask[app.ApprovalList](client, "approvals_list", `{"all": true}`).Approvals[0].ID)
+	history := ask[app.ApprovalList](client, "approvals_list", `{"all": true}`).Approvals
+	applied := fmt.Sprintf(`{"approval_id": %q}`, history[len(history)-1].ID)
 	pending := fmt.Sprintf(`{"approval_id": %q}`, ask[app.Proposal](client, "project_stop", project).ApprovalID)
+	u.run("", "docker tag local/busybox leaky/spare")
+	u.run("", "docker volume create leaky-spare")
+	ask[json.RawMessage](client, "session_create", `{"name": "spare"}`)
 	calls := map[string]string{
 		"ports_list": `{"limit": 1000}`, "ports_find_owner": fmt.Sprintf(`{"port": %d}`, port), "ports_find_free": `{"preferred_port": 3000}`,
 		"ports_detect_conflicts": `{}`, "ports_kill": fmt.Sprintf(`{"port": %d}`, port), "projects_list": `{}`, "project_inspect": project,
@@ -211,30 +220,30 @@ func TestNoToolOrCommandLeaksASecretAndEachReplyFitsItsSchema(t *testing.T) {
 		"leftovers_list": `{}`, "leftovers_remove": `{}`, "stacks_list": `{}`, "stack_inspect": stack, "stack_switch": stack, "stack_stop": stack,
 		"stack_readiness_check": stack, "stack_readiness_request_access": stack, "readiness_authorizations_list": `{}`,
 		"approval_get": applied, "approvals_list": `{"all": true}`, "approval_withdraw": pending,
+
+		"docker_stats": `{"identifier": "leaky-db-1"}`, "docker_list_images": `{}`, "docker_list_volumes": `{}`, "docker_list_networks": `{}`, "docker_disk_usage": `{}`,
+		"runtimes_list": `{}`, "container_action": `{"identifier": "leaky-db-1", "action": "restart"}`,
+		"image_remove": `{"identifier": "leaky/spare"}`, "volume_remove": `{"identifier": "leaky-spare"}`,
+		"project_diagnose": project, "config_drift": `{"identifier": "leaky", "audit": true}`, "topology_get": `{"project": "leaky", "limit": 1000}`,
+		"resource_inspect": `{"resource_type": "container", "resource_id": "leaky-db-1"}`, "resource_search": `{"query": "leaky"}`, "events_list": `{}`,
+		"dockerfiles_list": project, "make_targets_list": project, "make_run": `{"identifier": "leaky", "target": "login"}`,
+		"files_list": project, "file_read": `{"identifier": "leaky", "path": "compose.yaml"}`,
+		"file_update": `{"identifier": "leaky", "path": ".env", "content": "WEB=1\n"}`,
+
+		"savepoint_create": `{"name": "last"}`, "savepoint_list": `{}`, "savepoint_diff": `{"from": "last"}`, "savepoint_remove": `{"ids": ["last"]}`,
+		"rollback": `{"ref": "last"}`, "session_list": `{}`, "session_create": `{"name": "work"}`, "session_delete": `{"session": "spare"}`,
+		"session_current": `{}`, "session_set": `{"session": "work"}`, "session_unset": `{}`,
 	}
 	for _, operation := range app.Catalog() {
 		if calls[operation.Name] == "" {
 			t.Fatalf("%s has no call in this test", operation.Name)
 		}
-		reply := ask[json.RawMessage](client, operation.Name, calls[operation.Name])
-		said += string(reply)
-		fits(t, operation.OutputSchema(), reply)
+		said += string(checked[json.RawMessage](client, operation.Name, calls[operation.Name]))
 	}
 	if at := strings.Index(said, "canary"); at >= 0 {
 		t.Errorf("leaked: %s", said[max(0, at-200):min(len(said), at+40)])
 	}
 	if strings.ContainsAny(said, "\x1b\x07") || strings.Contains(said, `\u001b`) {
 		t.Error("a control character got out")
-	}
-}
-
-func fits(t *testing.T, schema *jsonschema.Schema, reply json.RawMessage) {
-	t.Helper()
-	resolved, err := schema.Resolve(nil)
-	testkit.Must(t, err)
-	var instance any
-	testkit.Must(t, json.Unmarshal(reply, &instance))
-	if err := resolved.Validate(instance); err != nil {
-		t.Errorf("%v in %s", err, reply)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"arbiter/internal/app"
@@ -16,31 +15,6 @@ import (
 	"arbiter/internal/domain/savepoints"
 	"arbiter/internal/testkit"
 )
-
-// checked is ask that also holds the reply against the tool's output schema.
-func checked[Reply any](a agent, tool, arguments string) (reply Reply) {
-	a.Helper()
-	raw := ask[json.RawMessage](a, tool, arguments)
-	var instance any
-	testkit.Must(a, json.Unmarshal(raw, &instance))
-	for _, operation := range app.Catalog() {
-		if operation.Name == tool {
-			schema, err := operation.OutputSchema().Resolve(&jsonschema.ResolveOptions{})
-			testkit.Must(a, err)
-			testkit.Must(a, schema.Validate(instance))
-		}
-	}
-	testkit.Must(a, json.Unmarshal(raw, &reply))
-	return reply
-}
-
-func (a agent) refused(tool, arguments string, saying ...string) {
-	a.Helper()
-	text, failed := a.call(tool, arguments)
-	if wantIn(a, text, saying...); !failed {
-		a.Errorf("%s was not refused: %s", tool, text)
-	}
-}
 
 func TestAnAgentSavesFreelyAndRollsBackWithAPersonsWord(t *testing.T) {
 	k := newKeeper(t, "agents")

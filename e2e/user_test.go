@@ -2,15 +2,18 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"arbiter/internal/app"
 	"arbiter/internal/testkit"
 )
 
@@ -84,6 +87,29 @@ func ask[Reply any](a agent, tool, arguments string) Reply {
 		a.Fatalf("%s: %s", tool, text)
 	}
 	return reply
+}
+
+// checked is ask that also holds the reply against the tool's output schema.
+func checked[Reply any](a agent, tool, arguments string) (reply Reply) {
+	a.Helper()
+	raw := ask[json.RawMessage](a, tool, arguments)
+	var instance any
+	testkit.Must(a, errors.Join(json.Unmarshal(raw, &instance), json.Unmarshal(raw, &reply)))
+	catalog := app.Catalog()
+	schema, err := catalog[slices.IndexFunc(catalog, func(o app.Operation) bool { return o.Name == tool })].OutputSchema().Resolve(nil)
+	testkit.Must(a, err)
+	if err := schema.Validate(instance); err != nil {
+		a.Errorf("%v in %s", err, raw)
+	}
+	return reply
+}
+
+func (a agent) refused(tool, arguments string, saying ...string) {
+	a.Helper()
+	text, failed := a.call(tool, arguments)
+	if wantIn(a, text, saying...); !failed {
+		a.Errorf("%s was not refused: %s", tool, text)
+	}
 }
 
 func fetch(t testing.TB, port, path string) string {

@@ -36,6 +36,11 @@ func TestEditsChangeOnlyWhatTheyMust(t *testing.T) {
 			files{"compose.yaml": web(`["$P:80"]`), ".env": "\uFEFFexport P = \"7127\" # was 7127\r\nQ=7127"},
 			files{".env": "\uFEFFexport P = \"8127\" # was 7127\r\nQ=7127"},
 		},
+		"a URL that follows its port, in an environment and a label": {
+			(*Model).SetVariables,
+			files{"compose.yaml": web(`["$P:80"]`) + "    environment: ['SELF=http://localhost:$P']\n    labels: ['url=http://localhost:$P']\n", ".env": "P=7000\n"},
+			files{".env": "P=8000\n"},
+		},
 		"the last of two assignments": {
 			(*Model).SetVariables,
 			files{"compose.yaml": web(`["$P:80"]`), ".env": "P=7000\n#P=7000\nP='7000'\n"},

@@ -19,7 +19,7 @@ func (m *Model) Prove(later *Model, moves []Move) error {
 	if m.Name != later.Name || m.WorkingDir != later.WorkingDir {
 		return fmt.Errorf("the project would become %s in %s", later.Name, later.WorkingDir)
 	}
-	if !reflect.DeepEqual(m.Services, later.Services) {
+	if !slices.EqualFunc(m.Services, later.Services, sameButForAddresses) {
 		return errors.New("the project's services would change")
 	}
 	back := map[string]string{}
@@ -40,6 +40,12 @@ func (m *Model) Prove(later *Model, moves []Move) error {
 		return fmt.Errorf("the project's %s would change too", key)
 	}
 	return nil
+}
+
+// sameButForAddresses leaves out where a URL may follow its port. Prove compares those parts with the move taken back.
+func sameButForAddresses(a, b Service) bool {
+	b.Calls, b.Labels = a.Calls, a.Labels
+	return reflect.DeepEqual(a, b)
 }
 
 // ChangedServices names the services that Compose would configure differently under the later model.

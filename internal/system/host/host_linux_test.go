@@ -28,7 +28,7 @@ func TestParseProcNet(t *testing.T) {
 	want := []Socket{
 		{Protocol: TCP, Addr: netip.MustParseAddr("::1"), Port: 7102, Listening: true, UID: 1000, inode: 501},
 		{Protocol: TCP, Addr: netip.MustParseAddr("127.0.0.1"), Port: 8080, Listening: true, inode: 502},
-		{Protocol: TCP, Addr: netip.MustParseAddr("::1"), Port: 49154, UID: 1000, inode: 503},
+		{Protocol: TCP, Addr: netip.MustParseAddr("::1"), Port: 49154, Peer: netip.MustParseAddrPort("[::1]:7102"), UID: 1000, inode: 503},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
