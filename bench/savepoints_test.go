@@ -160,8 +160,8 @@ func BenchmarkSavepointsAtScale(b *testing.B) {
 			}
 			measure("first", "savepoint create")
 			measure("repeat", "savepoint create")
-			// Not deleted: ext4 can be very slow to make files just after many have gone.
-			testkit.Must(b, os.Rename(dir, filepath.Join(m.home, "moved away")))
+			// Moved out of the volume, not deleted: ext4 can be very slow to make files just after many have gone.
+			testkit.Must(b, os.Rename(dir, filepath.Join(dir, "../../moved away")))
 			measure("rollback", "rollback latest --yes")
 			measure("verify", "savepoint verify")
 			b.ReportMetric(0, "ns/op")
