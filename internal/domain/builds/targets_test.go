@@ -86,9 +86,17 @@ up: # In the background
 	}
 }
 
-func TestARecipeIndentedWithSpacesIsNamed(t *testing.T) {
-	_, err := ReadMakefile(testkit.Dir(t, map[string]string{"Makefile": "test:\n    go test\n"}), nil, &secret.Masker{})
-	if err == nil || !strings.Contains(err.Error(), "Makefile:2: ") || !strings.Contains(err.Error(), "tab") {
-		t.Errorf("got %v", err)
+func TestAMakefileThatMakeWouldMisreadIsRefusedWithTheCause(t *testing.T) {
+	for text, want := range map[string][]string{
+		"test:\n    go test\n": {"Makefile:2: ", "tab"},
+		"test:\r\tgo test\r":   {"Makefile ends its lines with CR alone"},
+		"\xff\xfet\x00:\x00":   {"Makefile is not UTF-8"},
+	} {
+		_, err := ReadMakefile(testkit.Dir(t, map[string]string{"Makefile": text}), nil, &secret.Masker{})
+		for _, words := range want {
+			if err == nil || !strings.Contains(err.Error(), words) {
+				t.Errorf("%q: got %v, want %q", text, err, words)
+			}
+		}
 	}
 }

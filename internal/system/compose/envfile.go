@@ -59,11 +59,8 @@ func (s scope) beneath(files *fileSet, paths []string, required bool) (scope, er
 // parseEnv reads an env file with Compose's own parser. That parser quotes the offending line, which may
 // well hold a secret, so its errors are told again without it.
 func parseEnv(path string, content []byte, lookup dotenv.LookupFn) (map[string]string, error) {
-	if bytes.IndexByte(content, 0) >= 0 {
-		return nil, fmt.Errorf("%s is not UTF-8 (it looks like UTF-16), and Compose reads no other encoding", path)
-	}
-	if !bytes.Contains(content, []byte("\n")) && bytes.Contains(bytes.TrimSpace(content), []byte("\r")) {
-		return nil, fmt.Errorf("%s ends its lines with CR alone, so Compose takes it all for one line", path)
+	if err := disk.CheckText(path, content); err != nil {
+		return nil, err
 	}
 	values, err := dotenv.ParseWithLookup(bytes.NewReader(content), lookup)
 	if err == nil {

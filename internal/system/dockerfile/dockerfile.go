@@ -16,6 +16,7 @@ import (
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
 	"github.com/moby/buildkit/frontend/dockerfile/shell"
 
+	"arbiter/internal/system/disk"
 	"arbiter/internal/system/secret"
 )
 
@@ -89,10 +90,7 @@ func Parse(content []byte) File {
 	if err == nil && len(stages) == 0 {
 		err = errors.New("there is no FROM")
 	}
-	if bytes.IndexByte(content, 0) >= 0 {
-		err = errors.New("it is not UTF-8 (it looks like UTF-16)")
-	}
-	if err != nil {
+	if err = cmp.Or(disk.CheckText("it", content), err); err != nil {
 		line := 0
 		if located, ok := errors.AsType[*parser.LocationError](err); ok && len(located.Locations) > 0 {
 			line = lineOf(located.Locations[0])

@@ -130,8 +130,9 @@ func (m *Makefile) file(path string) error {
 	if err != nil {
 		m.Inputs = append(m.Inputs, disk.Pin{Path: path})
 		return err
-	} else if slices.Contains(content, 0) {
-		return fmt.Errorf("%s is not UTF-8 (it looks like UTF-16), and make reads no other encoding", path)
+	}
+	if err := disk.CheckText(path, content); err != nil {
+		return err
 	}
 	m.Inputs = append(m.Inputs, disk.PinContent(path, content))
 	p, pending := &parser{Makefile: m, path: path}, ""

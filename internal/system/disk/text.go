@@ -1,0 +1,17 @@
+package disk
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// CheckText names the ways of saving a file that Compose, make and BuildKit would each misread.
+func CheckText(name string, content []byte) error {
+	if bytes.IndexByte(content, 0) >= 0 {
+		return fmt.Errorf("%s is not UTF-8 (it looks like UTF-16), and must be saved as UTF-8", name)
+	}
+	if !bytes.Contains(content, []byte("\n")) && bytes.Contains(bytes.TrimSpace(content), []byte("\r")) {
+		return fmt.Errorf("%s ends its lines with CR alone, so all of it counts as one line", name)
+	}
+	return nil
+}
