@@ -135,11 +135,16 @@ func renderSavepoints(p *printer, all []savepoints.Savepoint) {
 	var rows [][]string
 	for _, each := range all {
 		var notes []string
-		for i, applies := range []bool{each.Keep, each.Safety, each.Imported, each.Consistency != savepoints.Clean, each.Description != ""} {
+		note := func(applies bool, text string) {
 			if applies {
-				notes = append(notes, []string{"kept", "safety", "imported", string(each.Consistency), each.Description}[i])
+				notes = append(notes, text)
 			}
 		}
+		note(each.Keep, "kept")
+		note(each.Safety, "safety")
+		note(each.Imported, "imported")
+		note(each.Consistency != savepoints.Clean, string(each.Consistency))
+		note(each.Description != "", each.Description)
 		data, stored := each.Sizes()
 		rows = append(rows, []string{
 			each.Short(), cmp.Or(each.Name, "-"), each.ComposeProject, roughly(time.Since(each.CreatedAt)) + " ago", size(data), size(stored), strings.Join(notes, ", "),

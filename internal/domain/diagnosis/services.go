@@ -11,7 +11,7 @@ import (
 )
 
 func (e *examination) runs() bool {
-	return slices.ContainsFunc(e.Deployment.Containers, func(c docker.Container) bool { return c.State.Up() })
+	return docker.AnyUp(e.Deployment.Containers)
 }
 
 func (e *examination) isOrphan(id string) bool {

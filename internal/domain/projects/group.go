@@ -26,7 +26,7 @@ func stateOf(containers []docker.Container) State {
 	switch {
 	case len(containers) == 0:
 		return Absent
-	case slices.ContainsFunc(containers, func(c docker.Container) bool { return c.State.Up() }):
+	case docker.AnyUp(containers):
 		return Running
 	}
 	return Stopped

@@ -138,7 +138,7 @@ func (v *survey) isJob(id string) bool {
 // toWake finds the containers that ran when the savepoint was taken, and have since been stopped or have crashed.
 func (r *restoration) toWake(ctx context.Context) ([]docker.Container, error) {
 	var woken []docker.Container
-	restRuns := slices.ContainsFunc(r.Containers, func(c docker.Container) bool { return c.State.Up() })
+	restRuns := docker.AnyUp(r.Containers)
 	for _, c := range r.Containers {
 		service, _ := r.Summary.Service(c.Service())
 		details := r.details[c.ID]

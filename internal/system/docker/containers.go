@@ -204,3 +204,8 @@ func (e *Engine) Unpause(ctx context.Context, id string) error {
 	})
 	return err
 }
+
+// AnyUp reports whether at least one of the containers is up.
+func AnyUp(containers []Container) bool {
+	return slices.ContainsFunc(containers, func(c Container) bool { return c.State.Up() })
+}
