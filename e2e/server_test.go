@@ -165,6 +165,17 @@ func TestABodyIsBoundedAndMustBeJSON(t *testing.T) {
 	if status, _, _ := s.open("POST", "/api/v1/projects", unmeasured); status != http.StatusRequestEntityTooLarge {
 		t.Errorf("in chunks: %d", status)
 	}
+
+	// A stranger's body is not read, but for the one that signs in.
+	s.token = ""
+	for path, want := range map[string]int{
+		"/api/v1/projects": http.StatusUnauthorized, "/mcp": http.StatusUnauthorized, "/a2a": http.StatusUnauthorized,
+		"/api/v1/sign-in": http.StatusRequestEntityTooLarge,
+	} {
+		if status, _, _ := s.open("POST", path, strings.NewReader(strings.Repeat("[", 101))); status != want {
+			t.Errorf("%s, with no token: %d", path, status)
+		}
+	}
 }
 
 func TestServeSaysWhyItCannotListen(t *testing.T) {

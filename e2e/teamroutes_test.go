@@ -222,6 +222,11 @@ func TestLoginsAreLimitedAndTokensEnd(t *testing.T) {
 		t.Errorf("another address got %d", status)
 	}
 
+	deep := strings.Repeat("[", 101)
+	server.refuses("POST /cases", deep, http.StatusUnauthorized)
+	server.refuses("POST /auth/sign-in", deep, http.StatusRequestEntityTooLarge)
+	person.refuses("POST /cases", deep, http.StatusRequestEntityTooLarge)
+
 	agent := person.agentIn(project)
 	person.refuses("POST /users", `{"user_id": "person", "role": "admin"}`, http.StatusForbidden)
 	admin.refuses("PATCH /users/admin", `{"role": "developer"}`, http.StatusConflict, "no admin")

@@ -21,7 +21,9 @@ func Mount(closing context.Context, mux *http.ServeMux, a *app.App) {
 	handle := func(method, path string, serve handler) { api.Handle(method+" "+prefix+path, identified(a, serve)) }
 	for _, r := range routes {
 		if r.public {
-			api.HandleFunc(r.method+" "+prefix+r.path, func(w http.ResponseWriter, request *http.Request) { r.serve(w, request, a.AsAgent("REST")) })
+			api.HandleFunc(r.method+" "+prefix+r.path, func(w http.ResponseWriter, request *http.Request) {
+				handler(r.serve).withinLimits(w, request, a.AsAgent("REST"))
+			})
 		} else {
 			handle(r.method, r.path, r.serve)
 		}

@@ -21,7 +21,7 @@ func MountTeam(mux *http.ServeMux, team *app.Team) {
 			if caller, err := team.As(r.Context(), tokenOf(r), addressOf(r, team.Proxied())); err != nil {
 				refuseAsArbitra(r.Context(), w, app.Outbound(team.Stranger(""), fault.Describe(err)))
 			} else {
-				serve(w, r, caller)
+				serve.withinLimits(w, r, caller)
 			}
 		}
 	}
@@ -29,7 +29,7 @@ func MountTeam(mux *http.ServeMux, team *app.Team) {
 		serve := identified(each.serve)
 		if each.public {
 			serve = func(w http.ResponseWriter, r *http.Request) {
-				each.serve(w, r, team.Stranger(addressOf(r, team.Proxied())))
+				handler(each.serve).withinLimits(w, r, team.Stranger(addressOf(r, team.Proxied())))
 			}
 		}
 		api.Handle(each.method+" "+teamPrefix+each.path, serve)

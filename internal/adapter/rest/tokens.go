@@ -27,7 +27,7 @@ func identified(a *app.App, serve handler) http.Handler {
 		if caller, err := callerOf(r, a); err != nil {
 			fail(w, r, a, err)
 		} else {
-			serve(w, r, caller)
+			serve.withinLimits(w, r, caller)
 		}
 	})
 }

@@ -1,25 +1,14 @@
 package server
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"mime"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
 	"arbiter/internal/adapter/rest"
 	"arbiter/internal/fault"
-	"arbiter/internal/limits"
 )
-
-// maxBody has room for the largest file that can be edited, however it is escaped.
-const maxBody = 4 << 20
-
-var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxBody>>20)
 
 var headers = map[string]string{
 	"Content-Security-Policy":      "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; object-src 'none'; require-trusted-types-for 'script'",
@@ -48,33 +37,10 @@ func guard(hosts, schemes []string, next http.Handler) http.Handler {
 			return !slices.Contains(schemes, strings.TrimSuffix(strings.ToLower(origin), "://"+host)) || !strings.Contains(origin, "://")
 		}):
 			rest.Refuse(w, http.StatusForbidden, fault.New(fault.Forbidden, "a page from another origin may not call Arbiter"))
-		case r.ContentLength > maxBody:
-			refuseExcess(w, errTooLarge)
 		case r.ContentLength != 0 && format != "application/json" && !strings.HasSuffix(format, "+json"):
 			rest.Refuse(w, http.StatusUnsupportedMediaType, fault.New(fault.Invalid, "a body must be JSON").Try("Send Content-Type: application/json."))
 		default:
-			serveWithinLimits(w, r, next)
+			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-// serveWithinLimits reads the body first, so that REST and the SDKs of MCP and A2A have the same limits.
-func serveWithinLimits(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		refuseExcess(w, errTooLarge)
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		rest.Refuse(w, http.StatusRequestTimeout, fault.New(fault.Invalid, "the body did not arrive in time"))
-	} else if err != nil {
-		rest.Refuse(w, http.StatusBadRequest, fault.New(fault.Invalid, "the body did not arrive whole"))
-	} else if err := limits.CheckJSON(body, limits.ValuesInMessage); err != nil {
-		refuseExcess(w, err)
-	} else {
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		next.ServeHTTP(w, r)
-	}
-}
-
-func refuseExcess(w http.ResponseWriter, excess error) {
-	rest.Refuse(w, http.StatusRequestEntityTooLarge, fault.New(fault.Invalid, "the body is refused: %w", excess))
 }
