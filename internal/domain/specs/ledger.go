@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -95,13 +94,16 @@ func (l *Ledger) exists() bool {
 	if index, _ := disk.Read(l.indexFile()); strings.Contains(string(index[:min(len(index), 30)]), "# Arbiter Index") {
 		return true
 	}
-	return slices.ContainsFunc(l.recordFiles(""), func(path string) bool {
-		if !IsRecordName(filepath.Base(path)) {
-			return false
+	for path := range l.recordFiles("") {
+		if IsRecordName(filepath.Base(path)) && l.read(path).isOfALedger() {
+			return true
 		}
-		r := l.read(path)
-		return r.Type == Spec && strings.HasPrefix(r.ID, "SPEC-") || r.ContentHash != "" || r.Err != nil && isSpecLike(r.content)
-	})
+	}
+	return false
+}
+
+func (r Record) isOfALedger() bool {
+	return r.Type == Spec && strings.HasPrefix(r.ID, "SPEC-") || r.ContentHash != "" || r.Err != nil && isSpecLike(r.content)
 }
 
 // isSpecLike is for a file whose frontmatter does not parse.

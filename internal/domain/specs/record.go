@@ -4,10 +4,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -134,25 +136,26 @@ func (l *Ledger) read(path string) Record {
 }
 
 // recordFiles are the specs and then the ADRs whose names have a prefix, each by name. The hook waits for it, so it sorts and looks at no others.
-func (l *Ledger) recordFiles(prefix string) []string {
-	var paths []string
-	for _, folder := range l.Folders() {
-		names := slices.DeleteFunc(namesIn(folder), func(name string) bool {
-			return !strings.HasSuffix(name, ".md") || !strings.HasPrefix(norm.NFC.String(name), prefix)
-		})
-		slices.Sort(names)
-		for _, name := range names {
-			if info, err := os.Lstat(folder + "/" + name); err == nil && !info.IsDir() {
-				paths = append(paths, folder+"/"+name)
+func (l *Ledger) recordFiles(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, folder := range l.Folders() {
+			names := slices.DeleteFunc(namesIn(folder), func(name string) bool {
+				return !strings.HasSuffix(name, ".md") || !strings.HasPrefix(norm.NFC.String(name), prefix)
+			})
+			slices.Sort(names)
+			for _, name := range names {
+				path := folder + "/" + name
+				if info, err := os.Lstat(path); err == nil && !info.IsDir() && !yield(path) {
+					return
+				}
 			}
 		}
 	}
-	return paths
 }
 
 // namesIn has none for a folder that cannot be read. Records says if that is for any reason but absence.
 func namesIn(folder string) []string {
-	dir, err := os.Open(folder)
+	dir, err := os.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0) // a pipe of that name would never open
 	if err != nil {
 		return nil
 	}
@@ -170,7 +173,7 @@ func (l *Ledger) Records() ([]Record, error) {
 	}
 	var all []Record
 	first := map[string]string{}
-	for _, path := range l.recordFiles("") {
+	for path := range l.recordFiles("") {
 		r := l.read(path)
 		if other, taken := first[r.ID]; taken && r.Err == nil {
 			r.Err = fmt.Errorf("%s has the same id", filepath.Base(other))
@@ -191,7 +194,7 @@ func (l *Ledger) Find(id string) (Record, error) {
 	}
 	id = norm.NFC.String(id)
 	var found []Record
-	for _, path := range l.recordFiles(id) {
+	for path := range l.recordFiles(id) {
 		name, r := norm.NFC.String(filepath.Base(path)), l.read(path)
 		// An ADR's file has a slug after its id; a spec's longer name is another spec's.
 		if id != "" && (norm.NFC.String(r.ID) == id || r.Err != nil && (name == id+".md" || strings.HasPrefix(id, "ADR-") && strings.HasPrefix(name, id+"-"))) {
