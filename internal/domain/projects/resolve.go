@@ -74,22 +74,26 @@ func (s *Service) Resolve(ctx context.Context, by change.Principal, reference st
 		return s.Register(ctx, by, reference)
 	}
 	unknown := fault.New(fault.NotFound, "no known project is called %q", reference)
-	if s.isServiceHere(ctx, reference) {
+	if s.isServiceHere(ctx, known, reference) {
 		return Project{}, unknown.Try("It is a service of this project. Leave it out for the whole project, or see `arbiter containers --help` for one container.")
 	}
 	return Project{}, unknown.Try("Give its path, or see `arbiter projects`.")
 }
 
-func (s *Service) isServiceHere(ctx context.Context, name string) bool {
-	here := s.here()
-	if here == "" {
+func (s *Service) isServiceHere(ctx context.Context, known []Project, name string) bool {
+	dir := s.here()
+	if dir == "" {
 		return false
 	}
-	model, err := compose.Load(ctx, compose.Request{Dir: here, Shell: s.Shell})
+	here := Project{Path: disk.RealPath(dir)}
+	if i := slices.IndexFunc(known, func(p Project) bool { return p.Path == here.Path }); i >= 0 {
+		here = known[i]
+	}
+	summary, _, err := s.read(ctx, here)
 	if err != nil {
 		return false
 	}
-	_, has := model.Service(name)
+	_, has := summary.Service(name)
 	return has
 }
 
