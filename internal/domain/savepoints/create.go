@@ -41,7 +41,7 @@ func (s *Service) PlanCreate(ctx context.Context, scope Scope, options CreateOpt
 	}
 	m := &step.Draft.Manifest
 	m.Name, m.Description, m.Keep, step.Draft.Session = options.Name, options.Description, options.Keep, scope.Session.ID
-	plan.Steps, plan.Notes = []change.Step{step}, slices.Concat(plan.Notes, v.rules.Notes, gapNotes(m.NotCovered))
+	plan.Steps, plan.Notes = []change.Step{step}, slices.Concat(plan.Notes, v.rules.Notes, v.ignoredLabels(), gapNotes(m.NotCovered))
 	return plan, m.Savepoint, step.Draft.refuseName(ctx, s.DB.Reader())
 }
 

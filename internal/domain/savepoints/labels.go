@@ -31,6 +31,20 @@ func label(name string, from ...map[string]string) string {
 	return ""
 }
 
+// ignoredLabels owns up to those of arcave's that would have changed what is saved, or how.
+func (v *survey) ignoredLabels() (notes []string) {
+	for _, c := range v.Containers {
+		for name, harmless := range map[string]string{
+			"hook.pre-capture": "", "hook.post-capture": "", "capture.mode": "stop", "writable-layer.capture": "false", "image.capture": "false",
+		} {
+			if value := c.Labels["arcave."+name]; value != "" && value != harmless {
+				notes = append(notes, "Arbiter ignores the label arcave."+name+" of "+c.Service()+".")
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(notes)))
+}
+
 func captureLabel(of string, from ...map[string]string) (wish, error) {
 	value := label("capture", from...)
 	capture, err := strconv.ParseBool(strings.TrimSpace(value))
