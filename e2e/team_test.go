@@ -93,6 +93,7 @@ func TestTwoPeopleDecideAndTheLocalInboxOnlyLinks(t *testing.T) {
 	wantIn(t, said, "Connected to Shop")
 	wantIn(t, testkit.Tree(t, s.home+"/shop/.arbitra")[".env"], "# ours\r\n", "\"\r\nARBITRA_URL="+server.url+"\r\nARBITRA_PROJECT_ID="+project+"\r\n")
 	s.wantExit(0, "shop", "arbiter use", server.url, "from fs-fallback", "ARBITRA_TOKEN in", "is ignored")
+	s.wantExit(0, "shop", "arbiter mcp", "ARBITRA_TOKEN in", "is ignored")
 	s.commit(nil)
 	checkup, _ := s.try("shop", "arbiter doctor --json")
 	wantIn(t, checkup, `{"name":"team project","ok":true,"message":"Shop"}`, `"keychain_entries":[{"client_name":"arbitra-mcp-cli"`, `"source":"arbitra-env-file"`)

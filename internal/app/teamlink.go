@@ -135,6 +135,12 @@ func (a *App) teamLink() (teamLink, error) {
 	return a.caller.teamLink()
 }
 
+// TeamWarnings say what is amiss in .arbitra/.env without stopping a call.
+func (a *App) TeamWarnings() []string {
+	link, _ := a.teamLink() // whose error each call reports
+	return link.Warnings
+}
+
 func (a *App) hasTeamServer() bool {
 	link, _ := a.teamLink()
 	return link.URL != ""

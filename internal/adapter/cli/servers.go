@@ -24,6 +24,7 @@ func (s *session) mcpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			s.warn(s.app.TeamWarnings())
 			return mcp.Serve(cmd.Context(), s.app, toolsets, s.Stdin, s.Stdout)
 		},
 	}
