@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -41,8 +42,7 @@ func (c *checker) check(ctx context.Context, label string, t tree.Tree) error {
 	if err := t.Mark(c.store, needed, blocks.Set{}); err != nil {
 		return err
 	}
-	var unread []blocks.ID
-	var total int64
+	unread, total := make([]blocks.ID, 0, len(needed)), int64(0)
 	for id := range needed {
 		size, _, err := c.store.Stat(id)
 		if err != nil {
@@ -73,9 +73,10 @@ func (c *checker) check(ctx context.Context, label string, t tree.Tree) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for _, id := range unread {
-		c.sound[id] = struct{}{}
+	if len(needed) > len(c.sound) { // the larger set is kept, and not copied
+		c.sound, needed = needed, c.sound
 	}
+	maps.Copy(c.sound, needed)
 	return nil
 }
 

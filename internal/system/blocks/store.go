@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -170,30 +169,6 @@ func (s *Store) Stat(id ID) (size, stored int, err error) {
 		return 0, 0, damaged(id, "is missing")
 	}
 	return int(at.size), int(at.length) + slotSize, nil
-}
-
-// SortByPlace puts ids in the order in which the disk gives them fastest.
-func (s *Store) SortByPlace(ids []ID) {
-	type placed struct {
-		id ID
-		place
-	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	all, nowhere := make([]placed, len(ids)), &pack{}
-	for i, id := range ids {
-		all[i] = placed{id, s.index[id]}
-		all[i].pack = cmp.Or(all[i].pack, nowhere)
-	}
-	slices.SortFunc(all, func(a, b placed) int {
-		if a.pack == b.pack {
-			return cmp.Compare(a.offset, b.offset)
-		}
-		return strings.Compare(a.pack.path, b.pack.path)
-	})
-	for i, each := range all {
-		ids[i] = each.id
-	}
 }
 
 // DiskBytes is the size of a store's files. It needs no lock.

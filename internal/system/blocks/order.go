@@ -1,0 +1,36 @@
+package blocks
+
+import (
+	"slices"
+	"sort"
+)
+
+// SortByPlace puts ids in the order in which the disk gives them fastest. Those that are missing come first.
+func (s *Store) SortByPlace(ids []ID) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	rank := map[*pack]uint64{}
+	for i, p := range slices.Concat(s.packs, s.drafts) {
+		rank[p] = uint64(i + 1)
+	}
+	positions := make([]uint64, len(ids))
+	for i, id := range ids {
+		at := s.index[id]
+		positions[i] = rank[at.pack]<<32 | uint64(at.offset)
+	}
+	sort.Sort(byPosition{ids, positions})
+}
+
+// byPosition sorts two lists as one, so that a large store's ids need no copy.
+type byPosition struct {
+	ids       []ID
+	positions []uint64
+}
+
+func (b byPosition) Len() int           { return len(b.ids) }
+func (b byPosition) Less(i, j int) bool { return b.positions[i] < b.positions[j] }
+
+func (b byPosition) Swap(i, j int) {
+	b.ids[i], b.ids[j] = b.ids[j], b.ids[i]
+	b.positions[i], b.positions[j] = b.positions[j], b.positions[i]
+}
