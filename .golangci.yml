@@ -2,6 +2,7 @@ version: "2"
 
 linters:
   default: standard
+  disable: [govet] # CI runs go vet itself
   enable:
     - bodyclose
     - copyloopvar
