@@ -53,10 +53,18 @@ func (s *fileSet) unmirror(text string) string {
 	return strings.ReplaceAll(text, s.mirror, "")
 }
 
+func (s *fileSet) editOf(path string) (content []byte, edited bool) {
+	if len(s.edits) == 0 { // following links costs more than reading the file
+		return nil, false
+	}
+	content, edited = s.edits[disk.RealPath(path)]
+	return content, edited
+}
+
 // read returns the file at a seen path. The error is fs.ErrNotExist for a missing one.
 func (s *fileSet) read(seen string) ([]byte, error) {
 	path := s.unmirror(seen)
-	content, edited := s.edits[disk.RealPath(path)]
+	content, edited := s.editOf(path)
 	if edited && path == seen {
 		return nil, fmt.Errorf("%s is named by its absolute path, so an edit to it cannot be tried out", path)
 	}
