@@ -15,7 +15,7 @@ import (
 
 // Sockets reads the sockets that this user may see. Off Linux they come with their pids.
 func (m Machine) Sockets(scope Scope) ([]Socket, error) {
-	connections, err := net.Connections("inet")
+	connections, err := betweenTrials(func() ([]net.ConnectionStat, error) { return net.Connections("inet") })
 	if err != nil {
 		return nil, fmt.Errorf("read sockets: %w", err)
 	}

@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"net/netip"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,16 @@ const (
 	// NotPermitted is what a user who is not root gets for a low port.
 	NotPermitted
 )
+
+// udpTrial is held during a UDP trial, which really has its port: another trial, or a listing, would take it for a server.
+var udpTrial sync.RWMutex
+
+// betweenTrials runs a listing of sockets while this process makes no UDP trial.
+func betweenTrials[T any](list func() (T, error)) (T, error) {
+	udpTrial.RLock()
+	defer udpTrial.RUnlock()
+	return list()
+}
 
 // TryBind binds the address for an instant, as a server would. An IPv6 address is bound for IPv6 only.
 //
@@ -55,6 +66,8 @@ func bind(protocol Protocol, at netip.AddrPort) error {
 	}
 	if protocol == UDP {
 		kind = unix.SOCK_DGRAM
+		udpTrial.Lock()
+		defer udpTrial.Unlock()
 	}
 
 	// No child may be forked while the socket is open, or it would hold the port.

@@ -67,7 +67,7 @@ func (m Machine) Sockets(scope Scope) ([]Socket, error) {
 // It is an optional kernel module, so /proc/net stands in where it is missing.
 func (m Machine) readTable(t table, scope Scope) ([]Socket, error) {
 	if m.ProcRoot == "" {
-		if sockets, err := queryDiag(t, scope); err == nil {
+		if sockets, err := betweenTrials(func() ([]Socket, error) { return queryDiag(t, scope) }); err == nil {
 			return sockets, nil
 		}
 	}
@@ -79,7 +79,7 @@ func (m Machine) readTable(t table, scope Scope) ([]Socket, error) {
 		return nil, err
 	}
 	defer file.Close()
-	sockets, err := parseProcNet(file, t, scope)
+	sockets, err := betweenTrials(func() ([]Socket, error) { return parseProcNet(file, t, scope) })
 	if m.ProcRoot == "" {
 		m.markV6Only(sockets)
 	}
