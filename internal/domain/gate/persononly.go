@@ -13,6 +13,11 @@ import (
 // personOnlyCommands are the arbiter subcommands that an agent may never run, in any repository.
 var personOnlyCommands = []string{"approve", "spec approve", "allow", "reject", "ui"}
 
+// flagsWithValue are those commands' flags that take a value. A flag may come before the name of its command.
+var flagsWithValue = []string{
+	"--approver", "--dispositions", "--for", "--host", "--log-format", "--max", "--port", "--reason", "-m", "--session", "--tools",
+}
+
 // checkPersonOnly refuses a command with which an agent would make a person's decision, or pass for a person. A command
 // that could not be parsed is searched as plain text.
 func (e *evaluation) checkPersonOnly(calls []shell.Call, command string, parseErr error) error {
@@ -41,7 +46,6 @@ func (e *evaluation) checkPersonOnly(calls []shell.Call, command string, parseEr
 
 // subcommandOf returns the first argument that is neither a flag nor a flag's value. After "spec" it adds the next one.
 func subcommandOf(args []string) string {
-	flagsWithValue := []string{"--session", "--log-format", "--dispositions", "--approver", "--for", "--reason", "-m", "--port"}
 	for i, arg := range args {
 		isValue := i > 0 && slices.Contains(flagsWithValue, args[i-1])
 		if strings.HasPrefix(arg, "-") || isValue {
