@@ -14,9 +14,9 @@ import (
 type BranchTracker interface {
 	// BranchMismatch returns nil if the data fits the branch that is checked out, or if that cannot be told.
 	BranchMismatch(ctx context.Context, p projects.Project) *BranchMismatch
-	// BeforeStart brings the record of the data's branch up to date when a start is planned. running means that there is
-	// nothing to start. In a dry run, ctx keeps it from storing anything.
-	BeforeStart(ctx context.Context, p projects.Project, running bool)
+	// BeforeStart is BranchMismatch for a start that is being planned. It first brings the record of the data's branch up to
+	// date, unless ctx is that of a dry run. running means that there is nothing to start.
+	BeforeStart(ctx context.Context, p projects.Project, running bool) *BranchMismatch
 }
 
 // BranchMismatch says that a project's data was last used with another branch, whose migration files differ.
@@ -68,10 +68,10 @@ func (a API) branchMismatch(ctx context.Context, p projects.Project) *BranchMism
 // noteBranch warns in the plan of a start if the data is another branch's.
 // A plan with nothing to do never runs, so its use of the data is recorded here.
 func (a API) noteBranch(ctx context.Context, p projects.Project, plan *change.Plan) {
-	if a.Branches != nil {
-		a.Branches.BeforeStart(ctx, p, plan.Empty())
+	if a.Branches == nil {
+		return
 	}
-	if mismatch := a.branchMismatch(ctx, p); mismatch != nil {
+	if mismatch := a.Branches.BeforeStart(ctx, p, plan.Empty()); mismatch != nil {
 		plan.Notes = append(plan.Notes, mismatch.warning())
 	}
 }

@@ -111,14 +111,23 @@ func (s *Service) RecordBranchUse(ctx context.Context, plan change.Plan) error {
 	return failures
 }
 
-// BeforeStart implements lifecycle.BranchTracker. If nothing is started, a branch that has data of its own to go back to
-// does not take over another branch's.
-func (a API) BeforeStart(ctx context.Context, p projects.Project, running bool) {
+// BeforeStart implements lifecycle.BranchTracker.
+func (a API) BeforeStart(ctx context.Context, p projects.Project, running bool) *lifecycle.BranchMismatch {
 	b := a.Service.branchStateOf(ctx, p)
-	b.forgetDeletedData(ctx)
-	if !running || b == nil || b.last.Branch == b.head.Branch {
-		return
+	if b == nil {
+		return nil
 	}
+	b.forgetDeletedData(ctx)
+	if running && b.last.Branch != b.head.Branch {
+		a.recordRunning(ctx, b)
+	}
+	b.last, _ = a.Service.lastBranchUse(ctx, p.ID) // as in branchStateOf
+	return a.mismatchOf(ctx, b)
+}
+
+// recordRunning records the use of a project that already runs. A branch that has data of its own to go back to does not
+// take over another branch's.
+func (a API) recordRunning(ctx context.Context, b *branchState) {
 	if b.last.Branch != "" && a.savepointToSwitchTo(ctx, b, b.last).ID != "" {
 		_ = b.recordCommand(ctx) // the record only serves warnings
 		return

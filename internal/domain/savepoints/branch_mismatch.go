@@ -21,7 +21,10 @@ const (
 
 // BranchMismatch implements lifecycle.BranchTracker.
 func (a API) BranchMismatch(ctx context.Context, p projects.Project) *lifecycle.BranchMismatch {
-	b := a.Service.branchStateOf(ctx, p)
+	return a.mismatchOf(ctx, a.Service.branchStateOf(ctx, p))
+}
+
+func (a API) mismatchOf(ctx context.Context, b *branchState) *lifecycle.BranchMismatch {
 	if b == nil || b.head.Branch == "" { // HEAD is detached during every rebase and bisection
 		return nil
 	}
