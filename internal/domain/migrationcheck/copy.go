@@ -1,7 +1,6 @@
 package migrationcheck
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -97,20 +96,8 @@ func (c *databaseCopy) startContainer(ctx context.Context, d database) error {
 	}
 	c.started = append(c.started, container)
 	for _, target := range d.targets() {
-		archive, sink := io.Pipe()
-		written := make(chan struct{})
-		go func() {
-			defer close(written)
-			buffered := bufio.NewWriterSize(sink, 1<<20)
-			err := c.data.WriteTar(d.volumes[target], target, buffered)
-			if err == nil {
-				err = buffered.Flush()
-			}
-			sink.CloseWithError(err)
-		}()
-		err := c.engine.CopyTo(ctx, container.ID, archive)
-		_ = archive.Close()
-		if <-written; err != nil {
+		write := func(to io.Writer) error { return c.data.WriteTar(d.volumes[target], target, to) }
+		if err := c.engine.CopyTo(ctx, container.ID, write); err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,7 @@ type ContainerController interface {
 type ContainerFiles interface {
 	LayerChanges(ctx context.Context, id string) (LayerChanges, error)
 	CopyFrom(ctx context.Context, id, path string, read func(io.Reader) error) error
-	CopyTo(ctx context.Context, id string, archive io.Reader) error
+	CopyTo(ctx context.Context, id string, write func(io.Writer) error) error
 	WithImageFiles(ctx context.Context, image string, labels map[string]string, use func(id string) error) error
 }
 

@@ -1,7 +1,9 @@
 package docker
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -55,13 +57,28 @@ func (e *Client) CopyFrom(ctx context.Context, id, path string, read func(io.Rea
 	return err
 }
 
-// CopyTo unpacks a tar archive at the root of a container, which need not run. An entry replaces whatever is at its path,
-// except that a directory is merged with a directory. Paths below a mount are written to that mount.
-func (e *Client) CopyTo(ctx context.Context, id string, archive io.Reader) error {
+// CopyTo unpacks the tar archive that write produces at the root of a container, which need not run. An entry replaces whatever
+// is at its path, except that a directory is merged with a directory. Paths below a mount are written to that mount.
+func (e *Client) CopyTo(ctx context.Context, id string, write func(io.Writer) error) error {
+	archive, sink := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		buffered := bufio.NewWriterSize(sink, 1<<20)
+		err := write(buffered)
+		if err == nil {
+			err = buffered.Flush()
+		}
+		sink.CloseWithError(err)
+		written <- err
+	}()
 	_, err := call(ctx, e, copyTimeout, func(ctx context.Context, c *client.Client) (client.CopyToContainerResult, error) {
 		options := client.CopyToContainerOptions{DestinationPath: "/", Content: archive, AllowOverwriteDirWithFile: true}
 		return c.CopyToContainer(ctx, id, options)
 	})
+	_ = archive.Close()
+	if writeErr := <-written; writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
+		return writeErr
+	}
 	return err
 }
 

@@ -2,7 +2,6 @@ package layer
 
 import (
 	"archive/tar"
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -130,24 +129,13 @@ func (r reader) readPieces(from io.Reader, e *tree.Entry, buffer []byte) error {
 
 // upload unpacks in the container the archive that fill writes.
 func (l *Layer) upload(ctx context.Context, fill func(*tar.Writer) error) error {
-	source, sink := io.Pipe()
-	filled := make(chan error, 1)
-	go func() {
-		buffered := bufio.NewWriterSize(sink, tree.PieceSize)
-		archive := tar.NewWriter(buffered)
-		err := fill(archive)
-		if err == nil {
-			err = errors.Join(archive.Close(), buffered.Flush())
+	return l.engine.CopyTo(ctx, l.container.ID, func(to io.Writer) error {
+		archive := tar.NewWriter(to)
+		if err := fill(archive); err != nil {
+			return err
 		}
-		sink.CloseWithError(err)
-		filled <- err
-	}()
-	err := l.engine.CopyTo(ctx, l.container.ID, source)
-	_ = source.Close()
-	if fillErr := <-filled; fillErr != nil && !errors.Is(fillErr, io.ErrClosedPipe) {
-		return fillErr
-	}
-	return err
+		return archive.Close()
+	})
 }
 
 func writeEntry(archive *tar.Writer, e *tree.Entry, store tree.BlockStore) error {
