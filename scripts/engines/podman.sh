@@ -60,6 +60,7 @@ configure_podman() {
   write_podman_settings "$1"
   mount -t tmpfs tmpfs /dev/shm
   mount -t tmpfs -o mode=755 tmpfs /var/lib # where Podman would leave a cache
+  mount -t tmpfs tmpfs /var/tmp             # and a copy of each image that it imports
   "${as_user[@]}" install -D -m 644 "$cache/podman/etc/containers/policy.json" "$HOME/.config/containers/policy.json"
   "${as_user[@]}" mkdir "$1/podman"
   DOCKER_HOST=unix://$1/podman/podman.sock
