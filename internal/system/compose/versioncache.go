@@ -25,7 +25,8 @@ func CachedCLIVersion(ctx context.Context, endpoint docker.Endpoint, path string
 	}
 	var cached cachedVersion
 	content, _ := os.ReadFile(path) // a missing or half-written file is a miss
-	if json.Unmarshal(content, &cached) == nil && cached.Programs == programs && len(cached.Version) == 3 {
+	isValid := json.Unmarshal(content, &cached) == nil && (cached.Version == nil || len(cached.Version) == 3)
+	if isValid && cached.Programs == programs {
 		return cached.Version, nil
 	}
 	version, err := CLIVersion(ctx, endpoint)
