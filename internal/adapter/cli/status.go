@@ -19,7 +19,7 @@ import (
 func (inv *invocation) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status [ID]",
-		Short: "Show this project's services, addresses and waiting changes",
+		Short: "Show this project's services, addresses and pending approvals",
 		Args:  cobra.MaximumNArgs(1),
 		Long: `Plain "arbiter" does the same. Outside a project, it shows the machine's ports.
 With an ID, it shows that change, spec or ADR.`,
@@ -144,8 +144,9 @@ func renderNamedURLs(p *printer, named hostnames.NamedAddress, addresses []chang
 	}
 }
 
+// renderNoRouter says how to make a host name answer.
 func renderNoRouter(p *printer, namedURL string) {
-	p.line("\n%s", p.paint(dim, "No router is running. `arbiter open` starts one, for "+namedURL+"."))
+	p.line("\n%s", p.paint(dim, "To use "+namedURL+", run `arbiter open`. It starts Arbiter's server, which answers that name."))
 }
 
 func renderDevServers(p *printer, servers []projects.DevServer) {

@@ -154,7 +154,7 @@ func (w Write) Verify(context.Context, *change.Run) ([]string, error) {
 	case !now.Exists:
 		return []string{w.Label + " is gone"}, nil
 	}
-	return []string{w.Label + " has the planned bytes"}, nil
+	return []string{w.Label + " was written as planned"}, nil
 }
 
 // Inverse implements change.Step.

@@ -119,7 +119,7 @@ func TestAFixBelowTheRootGoesWhereEitherCommandLoadsIt(t *testing.T) {
 			testkit.Must(t, err)
 			m.Expect("plan", slices.DeleteFunc(outline(plan), func(line string) bool { return line == "exclude" }),
 				"Give fix/infra names and ports of its own and start it",
-				test.want, "write infra/.env", "write web/.env.local", "Read infra again", "Start web of shop-fix")
+				test.want, "write infra/.env", "write web/.env.local", "Load infra again to check the edits", "Start web of shop-fix")
 			if notes := strings.Join(plan.Notes, "\n"); strings.Contains(notes, "would load no override") != (test.want == tracked) {
 				t.Errorf("the notes are %q", notes)
 			}

@@ -55,11 +55,11 @@ func TestPlanPrepare(t *testing.T) {
 		{name: "nothing to prepare", want: []string{"No port of shop needs to move"}},
 		{
 			name: "port is held", options: up, arrange: func(m *machine) { m.Hold(0) },
-			want: []string{"Move 1 port of shop and start it", "write compose.yaml", "Read shop again", "Start web of shop"},
+			want: []string{"Move 1 port of shop and start it", "write compose.yaml", "Load shop again to check the edits", "Start web of shop"},
 		},
 		{
 			name: "prepare starts nothing", arrange: func(m *machine) { m.Hold(0) },
-			want: []string{"Move 1 port of shop", "write compose.yaml", "Read shop again"},
+			want: []string{"Move 1 port of shop", "write compose.yaml", "Load shop again to check the edits"},
 		},
 		{
 			name: "outdated container", options: up, arrange: func(m *machine) { m.Outdated = []string{runWeb(m).Name} },
@@ -121,7 +121,7 @@ func TestUpInANewWorktree(t *testing.T) {
 	plan, prepared, err := lifecycle.PlanPrepare(t.Context(), m.Service, linked, lifecycle.PrepareOptions{Start: true})
 	testkit.Must(t, err)
 	m.Expect("plan", outline(plan),
-		"Give fix names and ports of its own and start it", "exclude", "write .env", "Read fix again", "Start web of shop-fix")
+		"Give fix names and ports of its own and start it", "exclude", "write .env", "Load fix again to check the edits", "Start web of shop-fix")
 	m.Expect("Compose name", []string{prepared.Summary.Name, prepared.Group.Program.Name}, "shop-fix", "shop-fix")
 	env := strings.Fields(string(plan.Steps[1].(files.Write).After.Bytes))
 	m.Expect(".env", env[:2], "PORT={1}", "SITE=http://localhost:{1}")
@@ -139,7 +139,7 @@ func TestARenamedWorktreeRemovesItsOldContainers(t *testing.T) {
 	plan, _, err := lifecycle.PlanPrepare(t.Context(), m.Service, linked, lifecycle.PrepareOptions{})
 	testkit.Must(t, err)
 	m.Expect("plan", outline(plan),
-		"Give fix names of its own", "Stop and remove web of shop", "exclude", "write .env", "Read fix again", "Start web of shop-fix")
+		"Give fix names of its own", "Stop and remove web of shop", "exclude", "write .env", "Load fix again to check the edits", "Start web of shop-fix")
 }
 
 func TestAPortThatTheLargerPlanFreesIsKept(t *testing.T) {

@@ -29,7 +29,8 @@ func (CheckPorts) Kind() string { return "compose.publishes/1" }
 
 // Describe implements change.Step.
 func (c CheckPorts) Describe() change.Description {
-	return change.Description{Title: "Read " + filepath.Base(c.Dir) + " again", Risk: change.ReadOnly, Phase: change.Editing}
+	title := "Load " + filepath.Base(c.Dir) + " again to check the edits"
+	return change.Description{Title: title, Risk: change.ReadOnly, Phase: change.Editing}
 }
 
 // Ready implements change.Step.

@@ -42,7 +42,7 @@ func (Check) Kind() string { return "references.check/1" }
 
 // Describe implements change.Step.
 func (c Check) Describe() change.Description {
-	title := "Look in " + filepath.Base(c.Search.Root) + " for references that lead outside it"
+	title := "Search the files of " + filepath.Base(c.Search.Root) + " for ports and names that are no longer its own"
 	return change.Description{Title: title, Risk: change.ReadOnly, Phase: change.Editing}
 }
 

@@ -59,7 +59,7 @@ func TestHooksAreReadFromLabels(t *testing.T) {
 func TestEachServiceHasItsCaptureMode(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, shop)
-	const stopped, frozen, left = "Stopped for a moment: ", "Frozen for a moment: ", "Left running: "
+	const stopped, frozen, left = "Stops for a moment: ", "Pauses for a moment: ", "Left running: "
 	for _, c := range []struct {
 		name, db, web, byDefault string
 		pause, webSharesNetwork  bool

@@ -133,10 +133,10 @@ func (inv *inventory) describeOutage(outage lifecycle.Outage, plan *change.Plan)
 			plan.Forecast = append(plan.Forecast, heading+joinAnd(names))
 		}
 	}
-	forecast("Frozen for a moment: ", true, true, true)
-	forecast("Stopped for a moment: ", false, true, true)
-	forecast("Stopped, and left so: ", false, true, false)
-	forecast("Started afterwards: ", false, false, true)
+	forecast("Pauses for a moment: ", true, true, true)
+	forecast("Stops for a moment: ", false, true, true)
+	forecast("Stops, and stays stopped: ", false, true, false)
+	forecast("Starts afterwards: ", false, false, true)
 
 	for _, c := range inv.allContainers {
 		member, found := outage.Member(c.ID)

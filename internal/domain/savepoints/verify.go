@@ -188,5 +188,5 @@ func (s *Service) verifyStored(ctx context.Context, run *change.Run, id string) 
 	if r.Safety {
 		what = "the safety savepoint"
 	}
-	return fmt.Sprintf("%s %s holds %s, and added %s to the store", what, r.Label(), formatBytes(data), formatBytes(stored)), nil
+	return fmt.Sprintf("%s %s holds %s, and needed %s of disk", what, r.Label(), formatBytes(data), formatBytes(stored)), nil
 }

@@ -102,7 +102,7 @@ volumes: {data: {}, cache: {name: common-cache}}
 		"Remove the container topic-web-1", "Remove the network topic_default",
 		"Remove the volumes "+anonymous+", "+dropped+" and topic_data",
 		"Remove the built images superseded and topic-web:latest", "Delete the merged branch topic",
-		"Take .env out of .git/info/exclude", "End the leases, grants and requests of {root}/topic")
+		"Take .env out of .git/info/exclude", "Release the ports of {root}/topic, and end its grants and waiting requests")
 	f.Expect("notes", review.Notes, "Not removed, because it is shared: common-cache.", "Files and data are saved first.*")
 	f.Expect("loss", review.CannotUndo[:1], "Dependencies and build output in topic have to be reinstalled or rebuilt: node_modules")
 	if review.Risk != change.HighRisk || !review.Undoable {
@@ -119,7 +119,7 @@ func TestRemoveLeavesDataUnderANameThatIsNotTheWorkspacesAlone(t *testing.T) {
 	f.Run("shop", "web", "topic")
 	f.Volume("shop", "shop_data")
 	plan := f.plan(named("topic"))
-	f.Expect("steps", plan.Review().Steps, "Save, then remove the worktree*", "Delete the merged branch topic", "End the leases*")
+	f.Expect("steps", plan.Review().Steps, "Save, then remove the worktree*", "Delete the merged branch topic", "Release the ports*")
 	f.Expect("notes", plan.Notes[:1], "topic shares the Compose name shop with {root}/shop, so the data under that name stays.")
 
 	f.Engine.ContainerList[0].Mounts = []docker.Mount{{Type: docker.BindMount, Source: f.Dir("topic")}}
@@ -258,7 +258,7 @@ func TestPlanClear(t *testing.T) {
 	plan, err := f.api.PlanClear(t.Context(), ClearRequest{})
 	testkit.Must(t, err)
 	f.Expect("steps", plan.Review().Steps, "Check that {root}/deleted is gone", "Stop old", "Remove the container old-web-1",
-		"Remove the built image old-web:latest", "End the leases*")
+		"Remove the built image old-web:latest", "Release the ports*")
 	f.Expect("notes", plan.Notes, "The data in old_data is kept.*")
 	withData, err := f.api.PlanClear(t.Context(), ClearRequest{Name: "old", Volumes: true})
 	testkit.Must(t, err)

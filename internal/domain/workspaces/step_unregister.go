@@ -50,7 +50,8 @@ func (r Unregister) Describe() change.Description {
 	if r.IsInverse {
 		return change.Description{Title: "Register " + r.Dir + " again", Risk: change.LowRisk, Phase: change.Editing}
 	}
-	d := change.Description{Title: "End the leases, grants and requests of " + r.Dir, Risk: change.LowRisk, Phase: change.Editing}
+	title := "Release the ports of " + r.Dir + ", and end its grants and waiting requests"
+	d := change.Description{Title: title, Risk: change.LowRisk, Phase: change.Editing}
 	if r.HasGrants {
 		d.Losses = []string{"The grants for " + r.Dir + " have to be given again"}
 	}
