@@ -37,6 +37,8 @@ step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 # with_less_gc lets Go's tools trade memory for time. Tests do not get it, as it would change what they test.
 with_less_gc() { GOGC=400 GOMEMLIMIT=4GiB "$@"; }
 
+set_priority() { renice -n "$1" -p "$BASHPID" >/dev/null; }
+
 # start FUNCTION [ARGUMENT...] runs a function in the background, in a process group of its own, and keeps its output for finish.
 start() {
   set -m
@@ -113,6 +115,8 @@ install_and_build() {
 # with_services runs a command beside a throwaway PostgreSQL and Docker engine.
 # Tests start thousands of short-lived runc processes and shims, which use less CPU with one thread and little garbage collection.
 with_services() { DOCKERD_ENV="GOGC=400 GOMAXPROCS=1" scripts/with-postgres scripts/with-engine "$@"; }
+
+client_tests() { with_services npm test; }
 
 # check_for_macos vets and compiles everything for macOS. The code never runs, so it is not optimised.
 check_for_macos() {
