@@ -58,7 +58,7 @@ func (s *Service) Volumes(ctx context.Context) ([]Volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, sizes, _ := s.Engine.DiskUsage(ctx) // fails while the engine is measuring for another client; sizes are then left out
+	sizes, _ := s.Engine.VolumeSizes(ctx) // after an error, the sizes are left out
 	listed, err := s.Engine.Volumes(ctx)
 	all := make([]Volume, len(listed))
 	for i, v := range listed {

@@ -3,7 +3,9 @@ package docker
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -81,6 +83,38 @@ func TestDiskUsageWaitsForAnotherProgramsTurn(t *testing.T) {
 		})
 	}
 	testkit.Must(t, programs.Wait())
+}
+
+// A real engine gives these errors only in the moment of a removal, so this one is a fake.
+func TestSizesAreMeasuredAgainAfterARemoval(t *testing.T) {
+	t.Parallel()
+	diskUsage := func(engine Engine) error { _, _, err := engine.DiskUsage(t.Context()); return err }
+	images := func(engine Engine) error { _, err := engine.Images(t.Context()); return err }
+	for _, test := range []struct {
+		measure            func(Engine) error
+		failure, thenReply string
+		wantRetry          bool
+	}{
+		{diskUsage, "failed to retrieve container list: rw layer snapshot not found for container 82a0", "{}", true},
+		{diskUsage, "snapshot 98mm does not exist: not found", "{}", true},
+		{images, "snapshot 98mm does not exist: not found", "[]", true},
+		{diskUsage, "no space left on device", "{}", false},
+	} {
+		var requests atomic.Int32
+		host := testkit.ServeEngine(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Api-Version", "1.44")
+			switch {
+			case strings.HasSuffix(r.URL.Path, "/_ping"):
+			case requests.Add(1) == 1:
+				http.Error(w, test.failure, http.StatusInternalServerError)
+			default:
+				_, _ = w.Write([]byte(test.thenReply))
+			}
+		}))
+		if err := test.measure(Connect(Locate(map[string]string{"DOCKER_HOST": host}))); (err == nil) != test.wantRetry {
+			t.Errorf("after %q: got %v", test.failure, err)
+		}
+	}
 }
 
 func TestALongLogLineIsCutBetweenWords(t *testing.T) {

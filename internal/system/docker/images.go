@@ -55,7 +55,7 @@ func NormalizeTag(name string) string {
 // Images lists the images, sorted by name.
 func (e *Client) Images(ctx context.Context) ([]Image, error) {
 	listed, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ImageListResult, error) {
-		return c.ImageList(ctx, client.ImageListOptions{})
+		return retryDuringRemoval(func() (client.ImageListResult, error) { return c.ImageList(ctx, client.ImageListOptions{}) })
 	})
 	all := make([]Image, len(listed.Items))
 	for i, item := range listed.Items {

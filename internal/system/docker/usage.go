@@ -88,7 +88,11 @@ type DiskUsage struct {
 	BuildCache Usage `json:"build_cache"`
 }
 
-const diskUsageRetryInterval = 100 * time.Millisecond
+const (
+	diskUsageRetryInterval = 100 * time.Millisecond
+	// maxRemovalRetries allows for a slow removal. A snapshot that is missing for longer is damage, which the caller must see.
+	maxRemovalRetries = 30
+)
 
 // DiskUsage has the engine add up its files, which can take long.
 // It also returns the size of each volume that the engine can measure.
@@ -127,7 +131,7 @@ func volumeSizes(r client.DiskUsageResult) map[string]int64 {
 func (e *Client) requestDiskUsage(ctx context.Context, options client.DiskUsageOptions) (client.DiskUsageResult, error) {
 	return call(ctx, e, actionTimeout, func(ctx context.Context, c *client.Client) (client.DiskUsageResult, error) {
 		for {
-			result, err := c.DiskUsage(ctx, options)
+			result, err := retryDuringRemoval(func() (client.DiskUsageResult, error) { return c.DiskUsage(ctx, options) })
 			busy := err != nil && strings.Contains(err.Error(), "already running")
 			if !busy {
 				return result, err
@@ -135,4 +139,21 @@ func (e *Client) requestDiskUsage(ctx context.Context, options client.DiskUsageO
 			time.Sleep(diskUsageRetryInterval)
 		}
 	})
+}
+
+// retryDuringRemoval repeats a request that adds up sizes. With the containerd image store, Docker 28 fails the whole request if
+// a container or an image is being removed at that moment.
+func retryDuringRemoval[T any](request func() (T, error)) (T, error) {
+	for retries := 0; ; retries++ {
+		result, err := request()
+		if err == nil || !isMissingSnapshot(err.Error()) || retries == maxRemovalRetries {
+			return result, err
+		}
+		time.Sleep(diskUsageRetryInterval)
+	}
+}
+
+func isMissingSnapshot(message string) bool {
+	return strings.Contains(message, "snapshot") &&
+		(strings.Contains(message, "not found") || strings.Contains(message, "does not exist"))
 }
