@@ -85,7 +85,7 @@ func TestUpFollowsHowComposeIsRun(t *testing.T) {
 				return
 			}
 			m.Expect("edits", slices.DeleteFunc(outline(plan)[1:], func(line string) bool {
-				return strings.HasPrefix(line, "Start ") || strings.HasPrefix(line, "Read ")
+				return strings.HasPrefix(line, "Start ") || strings.HasPrefix(line, "Load ")
 			}), test.want...)
 			if notes := strings.Join(plan.Notes, "\n"); test.note != "" && strings.Count(notes, test.note) != 1 {
 				t.Errorf("the notes are %q, want %q once", notes, test.note)

@@ -131,7 +131,7 @@ func TestRemoveLeavesDataUnderANameThatIsNotTheWorkspacesAlone(t *testing.T) {
 	f.git("topic", "commit --quiet --all --message=rename")
 	f.Engine.VolumeList = []docker.Volume{{Name: "unseen_data", Project: "unseen", Created: "2001-01-01T00:00:00Z"}}
 	f.Expect("steps", f.plan(named("topic")).Review().Steps, "Save, then*",
-		"Keep the branch topic, because it is not merged*", "End*")
+		"Keep the branch topic, because it is not merged*", "Release the ports*")
 	f.Engine.VolumeList[0].Created = time.Now().Format(time.RFC3339)
 	f.api.Caller.Principal = change.Principal{Role: change.RoleAgent, Name: "agent"}
 	f.Expect("reasons", f.plan(named("topic")).OutsideProject, "a person may have made topic*", "only the files of topic say*")
