@@ -17,8 +17,9 @@ func (inv *invocation) switchSavepointCommand() *cobra.Command {
 		Short: "Switch the data to match the current git branch",
 		Args:  cobra.NoArgs,
 		Long: `Run this after "git switch". It saves the data for the previous branch, and
-restores the newest savepoint of the current branch. A new branch keeps the data
-as it is. "arbiter undo" takes back a switch.`,
+restores the newest savepoint of the current branch. A branch with no savepoint
+keeps the data, unless it lacks one of the data's migrations and another
+branch's savepoint fits it. "arbiter undo" takes back a switch.`,
 		Example: "  git switch main && arbiter savepoint switch",
 	}
 	savepointProjectFlag(command, &request.ScopeRef)

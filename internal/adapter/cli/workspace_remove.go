@@ -19,7 +19,7 @@ func (inv *invocation) workspaceRemoveCommand() *cobra.Command {
   arbiter workspace remove --merged`,
 	}
 	command.Flags().BoolVar(&request.Merged, "merged", false, "remove the workspaces that are merged into the default branch")
-	command.Flags().BoolVar(&request.Force, "force", false, "also delete unsaved work (not allowed for agents)")
+	command.Flags().BoolVar(&request.Force, "force", false, "remove even a workspace with unsaved work (not allowed for agents)")
 	command.Flags().BoolVar(&request.KeepWorktree, "keep-worktree", false,
 		"keep the worktree and the branch, for a tool that removes them itself")
 	return inv.changeCommand(command, func(args []string) (catalog.Request[catalog.Proposal], error) {

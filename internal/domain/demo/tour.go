@@ -33,7 +33,7 @@ func (t *tour) run(ctx context.Context) error {
 func (t *tour) showPortClash(ctx context.Context) {
 	t.heading("1 of 3: a port clash")
 	t.say("First, start a blog. Arbiter shows its plan, applies it, and checks the result.\n" +
-		"The demo passes --yes. Without it, Arbiter asks you before it applies a plan.")
+		"The demo passes --yes. Without it, Arbiter asks you first, unless the risk is low.")
 	// The port is random, so that two demos at once do not race for it. If it is taken, Arbiter moves it.
 	port := uint16(8100 + rand.IntN(600)) //nolint:gosec // not a secret
 	t.do(ctx, func(ctx context.Context) error { return t.createProject(ctx, blog, port) })
