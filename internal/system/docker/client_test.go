@@ -97,7 +97,7 @@ func TestSizesAreMeasuredAgainAfterARemoval(t *testing.T) {
 	}{
 		{diskUsage, "failed to retrieve container list: rw layer snapshot not found for container 82a0", "{}", true},
 		{diskUsage, "snapshot 98mm does not exist: not found", "{}", true},
-		{images, "snapshot 98mm does not exist: not found", "[]", true},
+		{images, "NotFound: content digest sha256:1be9: not found", "[]", true},
 		{diskUsage, "no space left on device", "{}", false},
 	} {
 		var requests atomic.Int32

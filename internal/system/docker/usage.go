@@ -90,7 +90,7 @@ type DiskUsage struct {
 
 const (
 	diskUsageRetryInterval = 100 * time.Millisecond
-	// maxRemovalRetries allows for a slow removal. A snapshot that is missing for longer is damage, which the caller must see.
+	// maxRemovalRetries allows for a slow removal. Data that is missing for longer is damage, which the caller must see.
 	maxRemovalRetries = 30
 )
 
@@ -141,19 +141,14 @@ func (e *Client) requestDiskUsage(ctx context.Context, options client.DiskUsageO
 	})
 }
 
-// retryDuringRemoval repeats a request that adds up sizes. With the containerd image store, Docker 28 fails the whole request if
-// a container or an image is being removed at that moment.
+// retryDuringRemoval repeats a request that lists or measures everything of a kind. With the containerd image store, Docker 28
+// fails the whole request with "not found" if any container or image is removed meanwhile.
 func retryDuringRemoval[T any](request func() (T, error)) (T, error) {
 	for retries := 0; ; retries++ {
 		result, err := request()
-		if err == nil || !isMissingSnapshot(err.Error()) || retries == maxRemovalRetries {
+		if err == nil || !strings.Contains(err.Error(), "not found") || retries == maxRemovalRetries {
 			return result, err
 		}
 		time.Sleep(diskUsageRetryInterval)
 	}
-}
-
-func isMissingSnapshot(message string) bool {
-	return strings.Contains(message, "snapshot") &&
-		(strings.Contains(message, "not found") || strings.Contains(message, "does not exist"))
 }
