@@ -35,7 +35,7 @@ services:
     image: local/busybox
     init: true
     network_mode: none
-    command: [sh, -c, "touch /data/started; exec sleep 600"]
+    command: [sh, -c, "touch /data/started; exec sleep 1d"]
     volumes: ["%s:/data", "../Documents:/documents"]
     %s
 volumes: {data: {%s}}

@@ -37,7 +37,7 @@ type fence struct {
 }
 
 func newFence(t *testing.T) *fence {
-	const neighbour = "services: {db: {image: local/busybox, init: true, network_mode: none, command: sleep 600, " +
+	const neighbour = "services: {db: {image: local/busybox, init: true, network_mode: none, command: sleep 1d, " +
 		"volumes: [data:/data]}}\nvolumes: {data: {}}\n"
 	f := &fence{fixture: newFixture(t, "fenced", map[string]string{".gitignore": ".env\n"}), port: testkit.Ports(t)}
 	f.home = filepath.Dir(f.dir)

@@ -21,7 +21,7 @@ func removeWorkspace(name string) planFunc {
 func TestRecoverAfterAKillAtEveryStepOfRemovingAWorkspace(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "razing", map[string]string{".gitignore": ".env\n", "compose.yaml": `services:
-  db: {image: local/busybox, init: true, command: sleep 600, network_mode: none, volumes: [data:/data]}
+  db: {image: local/busybox, init: true, command: sleep 1d, network_mode: none, volumes: [data:/data]}
 volumes: {data: {}}
 `})
 	testkit.UseEngine(t, f.env, f.dir)
@@ -55,7 +55,7 @@ func TestWorkThatAppearsDuringARemovalStopsIt(t *testing.T) {
 	f := newFixture(t, "belated", map[string]string{"compose.yaml": `services:
   editor:
     image: local/busybox
-    command: [sh, -c, "trap 'touch /src/notes; exit' TERM; touch /ready; sleep 600 & wait"]
+    command: [sh, -c, "trap 'touch /src/notes; exit' TERM; touch /ready; sleep 1d & wait"]
     healthcheck: {test: [CMD, ls, /ready], interval: 200ms}
     network_mode: none
     volumes: [.:/src]
