@@ -47,7 +47,7 @@ var mix = []call{
 	{"GET", "/api/v1/activity", "", "cursor"},
 	{"POST", "/api/v1/agent/query/stream", `{"message": "what is running?"}`, `"type":"final"`},
 	tool("ports_find_free", `{"preferred_port": 3000}`, `"port":3000`),
-	tool("project_reconciliation_plan", `{"identifier": "PROJECT"}`, `"structuredContent":{"status"`),
+	tool("project_reconciliation_plan", `{"identifier": "PROJECT"}`, `"action":"prepare"`),
 	task(`{"data": {"skill": "inspect_docker"}}`),
 	task(`{"text": "who holds port 10000?"}`),
 }
