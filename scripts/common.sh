@@ -16,6 +16,8 @@ PATH=$PATH:$tools/geckodriver-$geckodriver_version/bin
 # since it takes time to write, and go test need not repeat go vet.
 GOFLAGS="$(go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false -vet=off"
 export GOFLAGS CGO_ENABLED=0
+# The linter's cache has absolute paths. If checkouts shared it, it would report files of one that is gone, and miss their //nolint.
+export GOLANGCI_LINT_CACHE=$PWD/.cache/golangci-lint
 # With this, a test that would skip for want of a tool fails.
 export ARBITER_TEST_STRICT=1
 
