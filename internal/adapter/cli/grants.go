@@ -49,7 +49,7 @@ ACTION is one of: ` + commaList(app.Catalog().GrantableActions()) + ".",
 func renderGiven(p *printer, g change.Grant) {
 	allowed := fmt.Sprintf("run %s in %s", g.Action, g.Project.Name)
 	if g.Max > 0 {
-		allowed = fmt.Sprintf("create, use and remove %s of %s, up to %d at a time,", g.Action, g.Project.Name, g.Max)
+		allowed = fmt.Sprintf("create and use %s of %s, up to %d at a time, and remove their own,", g.Action, g.Project.Name, g.Max)
 	}
 	p.line("Agents may %s for %s. To end that sooner, run `arbiter grants revoke %s`.",
 		allowed, shortDuration(time.Until(g.ExpiresAt)), g.ID.Short())

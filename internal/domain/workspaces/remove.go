@@ -24,7 +24,7 @@ import (
 type RemoveRequest struct {
 	Names  []string `json:"names,omitempty" jsonschema:"names or paths; by default the workspace that you are in"`
 	Merged bool     `json:"merged,omitempty" jsonschema:"those whose commits are merged"`
-	Force  bool     `json:"force,omitempty" jsonschema:"delete unsaved work; only a person can"`
+	Force  bool     `json:"force,omitempty" jsonschema:"remove even a workspace with unsaved work; only a person can"`
 	// KeepWorktree removes only what is on the engine, for a tool that is about to remove the worktree itself.
 	KeepWorktree bool `json:"-"`
 }
