@@ -121,7 +121,6 @@ func (a API) BeforeStart(ctx context.Context, p projects.Project, running bool) 
 	if running && b.last.Branch != b.head.Branch {
 		a.recordRunning(ctx, b)
 	}
-	b.last, _ = a.Service.lastBranchUse(ctx, p.ID) // as in branchStateOf
 	return a.mismatchOf(ctx, b)
 }
 
@@ -189,5 +188,6 @@ func (s *Service) recordRestore(ctx context.Context, step Restore) error {
 
 // store records a use as of now, which outdates all signs of an earlier use with another branch.
 func (b *branchState) store(ctx context.Context, use branchUse) error {
-	return b.service.storeBranchUse(ctx, b.project.ID, branchUse{Branch: use.Branch, Commit: use.Commit, At: time.Now()})
+	b.last = branchUse{Branch: use.Branch, Commit: use.Commit, At: time.Now()}
+	return b.service.storeBranchUse(ctx, b.project.ID, b.last)
 }
