@@ -10,6 +10,7 @@ import (
 	"arbiter/internal/domain/portfix"
 	"arbiter/internal/domain/projects"
 	"arbiter/internal/fault"
+	"arbiter/internal/system/docker"
 )
 
 // API is the operations that prepare, start and stop Compose projects, for one caller.
@@ -75,6 +76,9 @@ type UpRequest struct {
 
 // PlanUp plans `arbiter up`: to start a project, moving only the ports that it cannot bind now.
 func (a API) PlanUp(ctx context.Context, request UpRequest) (change.Plan, error) {
+	if request.From != "" {
+		ctx = docker.WithListCache(ctx) // Seed looks the project up again
+	}
 	t, err := a.resolveTarget(ctx, request.Identifier, request.Service, request.Flags)
 	if err != nil {
 		return change.Plan{}, err

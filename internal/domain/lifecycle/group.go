@@ -130,11 +130,11 @@ func (g Group) upFlags() []string {
 func (g Group) Containers(ctx context.Context) ([]docker.Container, error) {
 	engine := docker.Open(ctx, g.Program.Endpoint)
 	defer engine.Close()
-	all, err := engine.Containers(ctx)
+	named, err := engine.ContainersWithLabel(ctx, docker.ProjectLabel, g.Program.Name)
 	if err != nil {
 		return nil, err
 	}
-	own, foreign := projects.SplitByDir(g.Program.Name, g.WorkingDirs, all)
+	own, foreign := projects.SplitByDir(g.Program.Name, g.WorkingDirs, named)
 	return own, projects.RefuseForeign(fault.Stale, foreign)
 }
 

@@ -220,12 +220,12 @@ func (p Prober) checkHealth(ctx context.Context, check Check, result *Result) er
 	defer result.recordLatency(time.Now())
 	engine := docker.Open(ctx, p.Member.Endpoint)
 	defer engine.Close()
-	all, err := engine.Containers(ctx)
+	own, err := engine.ContainersWithLabel(ctx, docker.ProjectLabel, p.Member.ComposeName)
 	if err != nil {
 		return err
 	}
-	for _, c := range all {
-		if c.Project() != p.Member.ComposeName || c.Service() != check.Service || c.OneOff() {
+	for _, c := range own {
+		if c.Service() != check.Service || c.OneOff() {
 			continue
 		}
 		details, err := engine.Inspect(ctx, c.ID)

@@ -126,3 +126,21 @@ func TestALongLogLineIsCutBetweenWords(t *testing.T) {
 		t.Errorf("got %.200v", got)
 	}
 }
+
+func TestAListByLabelHasOnlyThatValue(t *testing.T) {
+	t.Parallel()
+	env := testkit.Env(t.TempDir())
+	testkit.UseEngine(t, env, env["HOME"])
+	const label = "test.list-by-label"
+	for name, value := range map[string]string{"labelled-1": "shop", "labelled-2": "shop-2", "labelled-3": "shop"} {
+		testkit.Run(t, "", env, "docker", "create", "--name", name, "--label", label+"="+value, "local/busybox", "true")
+		defer testkit.Run(t, "", env, "docker", "rm", name)
+	}
+	engine := Connect(Locate(env))
+	defer engine.Close()
+	listed, err := engine.ContainersWithLabel(t.Context(), label, "shop")
+	testkit.Must(t, err)
+	if len(listed) != 2 || listed[0].Name != "labelled-1" || listed[1].Name != "labelled-3" {
+		t.Errorf("got %+v", listed)
+	}
+}

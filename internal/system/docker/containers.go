@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	projectLabel = "com.docker.compose.project"
+	// ProjectLabel has the Compose name of a container, volume, network or image.
+	ProjectLabel = "com.docker.compose.project"
 	serviceLabel = "com.docker.compose.service"
 )
 
@@ -80,11 +81,17 @@ type PublishedPort struct {
 
 // PlannedContainer returns a placeholder for the container that a Compose service does not have yet.
 func PlannedContainer(project, service string) Container {
-	return Container{Labels: map[string]string{projectLabel: project, serviceLabel: service}}
+	return Container{Labels: map[string]string{ProjectLabel: project, serviceLabel: service}}
 }
 
 // Project is the container's Compose project name, if it has one.
-func (c Container) Project() string { return c.Labels[projectLabel] }
+func (c Container) Project() string { return c.Labels[ProjectLabel] }
+
+// HasLabel reports whether the container has a label with exactly that value.
+func (c Container) HasLabel(label, value string) bool {
+	found, has := c.Labels[label]
+	return has && found == value
+}
 
 // Service is the container's Compose service, if it has one.
 func (c Container) Service() string { return c.Labels[serviceLabel] }
@@ -160,9 +167,21 @@ func (c Container) HasVolume(name string) bool {
 	return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.Type == VolumeMount && m.Source == name })
 }
 
+// ContainersWithLabel lists the containers whose label has that value, stopped ones included, sorted by name. It is never cached.
+// Prefer it to Containers: with the containerd image store, Docker spends milliseconds on each container that it lists.
+func (e *Client) ContainersWithLabel(ctx context.Context, label, value string) ([]Container, error) {
+	listed, err := e.listMatching(ctx, client.Filters{}.Add("label", label+"="+value))
+	// To Podman, an empty value matches every value.
+	return slices.DeleteFunc(listed, func(c Container) bool { return !c.HasLabel(label, value) }), err
+}
+
 func (e *Client) listContainers(ctx context.Context) ([]Container, error) {
+	return e.listMatching(ctx, nil)
+}
+
+func (e *Client) listMatching(ctx context.Context, filters client.Filters) ([]Container, error) {
 	listed, err := call(ctx, e, queryTimeout, func(ctx context.Context, c *client.Client) (client.ContainerListResult, error) {
-		return c.ContainerList(ctx, client.ContainerListOptions{All: true})
+		return c.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: filters})
 	})
 	all := make([]Container, len(listed.Items))
 	for i, item := range listed.Items {

@@ -33,6 +33,7 @@ type Engine interface {
 // ContainerReader lists and inspects containers, and changes nothing.
 type ContainerReader interface {
 	Containers(ctx context.Context) ([]Container, error)
+	ContainersWithLabel(ctx context.Context, label, value string) ([]Container, error)
 	Inspect(ctx context.Context, id string) (Details, error)
 	ChangedPaths(ctx context.Context, id string) ([]string, error)
 	WasStopped(ctx context.Context, id string, details Details) (bool, error)

@@ -32,7 +32,7 @@ func (i Image) Name() string { return slices.Concat(i.Names(), i.Tags, []string{
 // BuiltFor returns the Compose project and service that the image was first built for.
 // They are empty if Compose did not build it, or did so without BuildKit.
 func (i Image) BuiltFor() (project, service string) {
-	return i.Labels[projectLabel], i.Labels[serviceLabel]
+	return i.Labels[ProjectLabel], i.Labels[serviceLabel]
 }
 
 // IsClassicBuild reports whether Compose built the image without BuildKit.

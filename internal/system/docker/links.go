@@ -67,7 +67,7 @@ func Links(networks []Network) []ServiceLink {
 // linkOf returns nil for a network that Compose made, because a Compose file can give a network any label.
 func linkOf(name string, labels map[string]string) *ServiceLink {
 	var link ServiceLink
-	if labels[projectLabel] != "" || json.Unmarshal([]byte(labels[linkLabel]), &link) != nil || link.NetworkName() != name {
+	if labels[ProjectLabel] != "" || json.Unmarshal([]byte(labels[linkLabel]), &link) != nil || link.NetworkName() != name {
 		return nil
 	}
 	return &link

@@ -30,7 +30,7 @@ func (e *Client) Networks(ctx context.Context) ([]Network, error) {
 	})
 	all := make([]Network, len(listed.Items))
 	for i, item := range listed.Items {
-		all[i] = Network{Driver: item.Driver, ID: item.ID, Name: item.Name, Project: item.Labels[projectLabel]}
+		all[i] = Network{Driver: item.Driver, ID: item.ID, Name: item.Name, Project: item.Labels[ProjectLabel]}
 		if link := linkOf(item.Name, item.Labels); link != nil {
 			all[i].Link, all[i].Project = link, link.Workspace
 		}

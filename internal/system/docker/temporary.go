@@ -91,7 +91,7 @@ func (spec TemporarySpec) options() client.ContainerCreateOptions {
 	config := &container.Config{
 		Image: spec.Image, Entrypoint: spec.Command, Env: spec.Env, User: spec.User, WorkingDir: spec.WorkDir,
 		// An image that Compose has built has labels that would make the container look like one of that project.
-		Labels:      map[string]string{temporaryLabel: "true", projectLabel: "", serviceLabel: ""},
+		Labels:      map[string]string{temporaryLabel: "true", ProjectLabel: "", serviceLabel: ""},
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		AttachStdin: true, AttachStdout: true, AttachStderr: true, OpenStdin: true, StdinOnce: true,
 	}

@@ -46,7 +46,7 @@ func (v Volume) Unpacked() bool { return strings.HasPrefix(v.Name, UnpackedPrefi
 
 // InProject returns the volume with the label by which Compose marks a project's volumes.
 func (v Volume) InProject(composeName string) Volume {
-	labels := map[string]string{projectLabel: composeName}
+	labels := map[string]string{ProjectLabel: composeName}
 	maps.Copy(labels, v.Labels)
 	v.Project, v.Labels = composeName, labels
 	return v
@@ -79,7 +79,7 @@ func (e *Client) listVolumes(ctx context.Context) ([]Volume, error) {
 			item.Options["device"] = hostPath(device, nil)
 		}
 		all[i] = Volume{
-			item.Name, item.Labels[projectLabel], item.CreatedAt, item.Driver, item.Options, item.Labels, item.Mountpoint,
+			item.Name, item.Labels[ProjectLabel], item.CreatedAt, item.Driver, item.Options, item.Labels, item.Mountpoint,
 		}
 	}
 	sorting.Sort(all, func(a, b Volume) int { return strings.Compare(a.Name, b.Name) })

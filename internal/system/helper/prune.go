@@ -11,11 +11,9 @@ import (
 // RemoveOwnedBy removes an owner's helper containers. After Arbiter is killed, its helper may still be exiting, or
 // may have been created and never started.
 func RemoveOwnedBy(ctx context.Context, engine docker.Engine, owner string) error {
-	all, err := engine.Containers(ctx)
-	for _, c := range all {
-		if IsContainer(c) && c.Labels[label] == owner {
-			err = errors.Join(err, engine.ForceRemove(ctx, c.ID))
-		}
+	owned, err := engine.ContainersWithLabel(ctx, label, owner)
+	for _, c := range owned {
+		err = errors.Join(err, engine.ForceRemove(ctx, c.ID))
 	}
 	return err
 }

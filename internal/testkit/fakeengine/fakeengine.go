@@ -103,6 +103,12 @@ func (e *Engine) Containers(context.Context) ([]docker.Container, error) {
 	return sortedBy(all, func(c docker.Container) string { return c.Name }), nil
 }
 
+// ContainersWithLabel implements docker.Engine.
+func (e *Engine) ContainersWithLabel(ctx context.Context, label, value string) ([]docker.Container, error) {
+	all, err := e.Containers(ctx)
+	return slices.DeleteFunc(all, func(c docker.Container) bool { return !c.HasLabel(label, value) }), err
+}
+
 func (e *Engine) find(id string) (Container, error) {
 	for _, c := range e.ContainerList {
 		if c.ID == id || c.Name == id {
