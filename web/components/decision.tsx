@@ -105,7 +105,7 @@ export function DecisionForm({ approval: a, onGrant }: { approval: Approval; onG
               type="submit"
               title={
                 offer
-                  ? "Agents may then create, run, reset and remove this repository's workspaces without asking"
+                  ? "Agents may then create and use this repository's workspaces, and remove their own, without asking"
                   : `Agents may then run "${a.action}" in ${a.project.name} without asking`
               }
             >

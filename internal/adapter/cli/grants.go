@@ -24,9 +24,10 @@ func (inv *invocation) allowCommand() *cobra.Command {
 		Args:  cobra.RangeArgs(1, 2),
 		Long: `This creates a grant, which lasts until it expires or you revoke it.
 
-The action "workspaces" lets agents create, run, reset and remove this
-repository's workspaces, and run commands in their containers. Those containers
-may have only the privileges that the main checkout has now.
+The action "workspaces" lets agents create, run and reset this repository's
+workspaces, run commands in their containers, and remove the workspaces that
+agents created. The containers may have only the privileges that the main
+checkout has now.
 
 ACTION is one of: ` + commaList(app.Catalog().GrantableActions()) + ".",
 		Example: "  arbiter allow up --for 8h\n  arbiter allow restart shop\n  arbiter allow workspaces --for 8h --max 10",
